@@ -1,0 +1,21 @@
+/* Every stated limit, and the sizes that several layers agree on. */
+#pragma once
+
+#include "core/base.h"
+
+enum {
+    SW_BATCH_ROWS = 2048,       /* Rows in a batch: a few columns stay in the first-level cache. */
+    SW_MORSEL_ROWS = 64 * 1024, /* Rows that a source aims for in a morsel. */
+    SW_SLACK = 64,              /* Bytes after every allocation that a wide load or store may touch. */
+    SW_MESSAGE_BYTES = 4096,    /* An error message, with its offending rows. */
+    SW_LANES_MAX = 256,         /* Threads. */
+    SW_COLUMNS_MAX = 16384,     /* Columns in a frame: as many as a spreadsheet has. */
+    SW_NESTING_MAX = 200,       /* Depth of brackets in a plan and of nested values in a file. */
+    SW_PLAN_DEPTH_MAX = 2000,   /* Calls chained on one frame or expression; bounds the stack. */
+    SW_DECIMAL_DIGITS = 38,     /* What 128 bits hold. */
+};
+
+#define SW_MEMORY_MIN (32 * SW_MIB)      /* The smallest memory limit. */
+#define SW_LANE_MEMORY_MIN (10 * SW_MIB) /* With less of the pool for each lane, fewer lanes run. */
+#define SW_ROW_BYTES_MAX (256 * SW_MIB)  /* One row; keeps sizes within 32 bits. */
+#define SW_PLAN_BYTES_MAX (4 * SW_MIB)   /* Plan text or wire form. */

@@ -1,0 +1,74 @@
+/* A borrowed run of bytes: the value of a str, binary or list. */
+#pragma once
+
+#include "core/base.h"
+
+/* In a vector, `data` is never NULL, even under a null, and SW_SLACK bytes after the end may be read.
+ * Pool memory has that slack; a C literal or a caller's memory does not, so copy those first. */
+typedef struct {
+    const char *data;
+    size_t size;
+} sw_str;
+
+extern const char sw_zeros[128];
+#define SW_EMPTY_STR ((sw_str){sw_zeros, 0})
+
+static inline sw_str sw_str_of(const char *text)
+{
+    return (sw_str){text, strlen(text)};
+}
+
+/* These two need no slack. */
+static inline bool sw_str_equal(sw_str a, sw_str b)
+{
+    return a.size == b.size && memcmp(a.data, b.data, a.size) == 0;
+}
+
+static inline int sw_str_compare(sw_str a, sw_str b)
+{
+    const int order = memcmp(a.data, b.data, SW_MIN(a.size, b.size));
+    return order ? order : (a.size > b.size) - (a.size < b.size);
+}
+
+/* The first min(size, 8) bytes as a little-endian word, zero above them. Needs slack. */
+SW_INLINE uint64_t sw_load_prefix(const char *data, size_t size)
+{
+    return sw_load64(data) & (size >= 8 ? UINT64_MAX : ((uint64_t)1 << 8 * size) - 1);
+}
+
+/* sw_str_equal without a call. Needs slack. */
+SW_INLINE bool sw_str_equal_padded(sw_str a, sw_str b)
+{
+    if (a.size != b.size)
+        return false;
+    if (a.size <= 8)
+        return sw_load_prefix(a.data, a.size) == sw_load_prefix(b.data, a.size);
+    uint64_t differs = sw_load64(a.data + a.size - 8) ^ sw_load64(b.data + a.size - 8);
+    for (size_t at = 0; at + 8 < a.size; at += 8)
+        differs |= sw_load64(a.data + at) ^ sw_load64(b.data + at);
+    return !differs;
+}
+
+/* Copies in whole vectors, so both sides need slack. Returns the end of the copy. */
+SW_INLINE char *sw_copy_padded(char *to, sw_str from)
+{
+    memcpy(to, from.data, 32);
+    if (from.size > 32) {
+        memcpy(to + 32, from.data + 32, 32);
+        if (SW_UNLIKELY(from.size > 64))
+            memcpy(to + 64, from.data + 64, from.size - 64);
+    }
+    return to + from.size;
+}
+
+/* Whether two names differ only in ASCII case or surrounding spaces. */
+bool sw_names_alike(const char *a, const char *b);
+
+/* Finds the nearest known name for a "did you mean". Start as {.wanted = name}, offer each
+ * candidate, then read `best`, which stays NULL if none is close. */
+typedef struct {
+    const char *wanted, *best;
+    size_t distance;
+} sw_suggestion;
+
+void sw_suggest(sw_suggestion *suggestion, const char *candidate);

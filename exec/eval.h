@@ -1,0 +1,21 @@
+/* Evaluates scalar expressions on batches. */
+#pragma once
+
+#include "exec/expr.h"
+#include "io/format.h"
+
+typedef struct sw_evaluator sw_evaluator;
+
+/* For one lane. Parts that the expressions have in common run once. NULL on failure. */
+sw_evaluator *sw_evaluator_new(sw_heap *heap, const sw_schema *input, const sw_expr *const *exprs, int count);
+
+/* A column for each expression, valid until the next call. It may borrow from `input`. */
+SW_MUST_CHECK sw_status sw_evaluate(sw_evaluator *evaluator, const sw_batch *input, const sw_batch **result);
+
+/* For an evaluator of one predicate: the rows where it is true, rising, valid until the next call. */
+SW_MUST_CHECK sw_status sw_evaluate_filter(sw_evaluator *evaluator, const sw_batch *input,
+                                           const uint32_t **rows, size_t *count);
+
+/* False only if no row within these statistics, one for each column of `schema`, can make the predicate
+ * true. A column that the schema lacks can hold anything. Safe from any lane. */
+bool sw_may_match(const sw_expr *predicate, const sw_schema *schema, const sw_stats *stats);
