@@ -70,6 +70,7 @@ struct sw_ctx {
     atomic_bool failing;
     char message[SW_MESSAGE_BYTES];
 
+    _Atomic uint64_t dictionary_count;
     struct sw_pool *pool;
     struct sw_spill_space *spill; /* Made by spill/ on first use; goes with `run`. */
 };

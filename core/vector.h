@@ -98,3 +98,13 @@ SW_MUST_CHECK sw_status sw_gather(const sw_vector *from, const uint32_t *rows, s
                                   sw_vector *out);
 SW_MUST_CHECK sw_status sw_gather_or_null(const sw_vector *from, const uint32_t *rows, size_t count,
                                           sw_column *space, sw_vector *out);
+
+/* Turns has_nulls on, with the first `rows` valid if it was off. */
+void sw_column_admit_nulls(sw_column *column, size_t rows);
+/* Sets rows that it has room for to one value. A string is borrowed. */
+void sw_column_set(sw_column *column, size_t first, size_t count, sw_value value);
+/* sw_table_append for one column that holds `at` rows. Adds the rows' size to *bytes. */
+SW_MUST_CHECK sw_status sw_column_append(sw_column *column, size_t at, const sw_vector *from,
+                                         const uint32_t *rows, size_t count, size_t *bytes);
+/* The bare loop of sw_gather, for values of 1, 4, 8 or 16 bytes. */
+void sw_gather_values(const void *from, size_t width, const uint32_t *rows, size_t count, void *to);

@@ -8,6 +8,7 @@ typedef struct {
     int fd;           /* -1 once closed. */
     const char *path; /* For messages. */
     bool seekable;    /* A regular file. */
+    bool may_block;   /* A pipe or a device. */
     bool borrowed;    /* The descriptor is not ours to close. */
     uint64_t size;    /* When it was opened. */
     int64_t modified_ns;
@@ -23,6 +24,8 @@ void sw_file_close(sw_file *file); /* Early; NULL is ignored. */
 SW_MUST_CHECK sw_status sw_file_read_at(sw_file *file, void *to, size_t size, uint64_t offset);
 /* Reads on from the last read, and fills `to` unless the file ends. A cancel stops the wait. */
 SW_MUST_CHECK sw_status sw_file_read(sw_file *file, void *to, size_t size, size_t *got);
+/* The same, but gives what has come so far: at least a byte, or none at the end. */
+SW_MUST_CHECK sw_status sw_file_read_some(sw_file *file, void *to, size_t size, size_t *got);
 /* Fails with SW_DATA if the file's size or time is not what it was when opened. */
 SW_MUST_CHECK sw_status sw_file_check_unchanged(sw_file *file);
 
