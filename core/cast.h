@@ -1,0 +1,40 @@
+/* Converts vectors between types. A value that does not fit is never changed silently. */
+#pragma once
+
+#include "core/vector.h"
+#include "core/zone.h"
+
+typedef enum {
+    SW_CAST_ROUNDING, /* As `cast` in a plan: may drop a fraction, or the time of day. */
+    SW_CAST_EXACT,    /* A value fits only if nothing of it is lost. */
+} sw_cast_mode;
+
+/* Whether any value of `from` converts. Whatever sw_type_widen gives does. */
+bool sw_cast_exists(sw_type from, sw_type to);
+
+/* Whether every value fits exactly and keeps its order, so that the cast cannot fail. */
+bool sw_cast_is_lossless(sw_type from, sw_type to);
+
+/* Immutable once prepared, so lanes may share one. */
+typedef struct sw_cast {
+    sw_type from, to;
+    sw_cast_mode mode;
+    const sw_zone *from_zone, *to_zone;
+    const struct sw_cast *items; /* Between lists. */
+} sw_cast;
+
+/* SW_PLAN if there is no such cast. It loads a time zone only between a timestamp that has one and
+ * another kind of value, and allocates only then and for lists. */
+SW_MUST_CHECK sw_status sw_cast_prepare(sw_heap *heap, sw_type from, sw_type to, sw_cast_mode mode,
+                                        sw_cast *cast);
+
+/* Converts any number of rows. *out borrows from `from`, from `space`, which has the storage of the new
+ * type, or from both; where the stored values stay the same nothing is copied. If `misfit` is NULL, a
+ * value that does not fit is SW_DATA and the message names it. Otherwise it becomes null, and *misfit is
+ * the first such row, or SW_NO_ROW. */
+SW_MUST_CHECK sw_status sw_cast_vector(const sw_cast *cast, const sw_vector *from, size_t rows,
+                                       sw_column *space, sw_vector *out, uint32_t *misfit);
+
+/* One value that is not a str, binary or list before or after, such as a bound in statistics. False if it
+ * does not fit. It records no error. */
+bool sw_cast_value(const sw_cast *cast, sw_value from, sw_value *out);
