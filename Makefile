@@ -46,4 +46,6 @@ $(BUILD)/obj/%.cc.o: %.cc
 clean:
 	rm -rf build
 
+include mk/setup.mk
+-include $(filter-out mk/setup.mk,$(sort $(wildcard mk/*.mk)))
 -include $(if $(wildcard $(BUILD)/obj),$(shell find $(BUILD)/obj -name '*.d'))
