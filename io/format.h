@@ -56,7 +56,8 @@ typedef struct sw_encoder sw_encoder;
 typedef struct {
     sw_status (*header)(sw_encoder *encoder, sw_buffer *out);
     /* Encodes one group, of any number of rows from 1 up, on any lane, before its place is known. What
-     * the footer must say of it goes to `index`. */
+     * the footer must say of it goes to `index`. Timing may choose the lane, so the bytes must not depend
+     * on what that lane encoded before. */
     sw_status (*encode)(sw_encoder *encoder, int lane, const sw_batch *rows, sw_buffer *out,
                         sw_buffer *index);
     /* Called for each group in file order, one at a time, with its index and its offset. Turns them into
@@ -64,6 +65,13 @@ typedef struct {
     sw_status (*placed)(sw_encoder *encoder, sw_str index, uint64_t offset, sw_buffer *footer_part);
     /* The file ends with `before`, the parts in order (`parts_size` bytes), and `after`. May be NULL. */
     sw_status (*footer)(sw_encoder *encoder, uint64_t parts_size, sw_buffer *before, sw_buffer *after);
+
+    /* For a format that can encode a group batch by batch, which saves gathering it; otherwise NULL.
+     * `add` takes rows from *first on, moves *first past them, and sets *full when the group must end. */
+    sw_status (*add)(sw_encoder *encoder, int lane, const sw_batch *rows, size_t *first, bool *full);
+    sw_status (*flush)(sw_encoder *encoder, int lane, sw_buffer *out, sw_buffer *index);
+    /* Of each column, over the groups placed since the header. May be NULL. */
+    const sw_stats *(*file_stats)(sw_encoder *encoder);
 } sw_encoder_class;
 
 struct sw_encoder {
