@@ -2,14 +2,15 @@
  * Nothing here needs slack after its input, or depends on the locale. */
 #pragma once
 
-#include "core/buffer.h"
-#include "core/type.h"
+#include "core/vector.h"
 
 /* ---- Parsing. Each takes the whole text, with no spaces around it, or gives false. ---- */
 
 bool sw_parse_bool(sw_str text, bool *value);    /* true or false, in any letter case. */
 bool sw_parse_int(sw_str text, int64_t *value);  /* A sign and leading zeros are allowed. */
 bool sw_parse_float(sw_str text, double *value); /* The nearest double; also inf and nan. */
+
+sw_str sw_trim(sw_str text); /* Drops spaces and tabs from both ends. */
 
 /* Any type but a list. False if the text is no such value, or if the type would lose some of it (a
  * float is the nearest). Spaces around anything but str and binary are ignored; those two borrow the
@@ -42,6 +43,10 @@ SW_MUST_CHECK sw_status sw_printer_init(sw_printer *printer, sw_heap *heap, sw_t
 
 /* A value that is not null, and whose storage is not SW_STRS. */
 char *sw_print_scalar(const sw_printer *printer, sw_value value, char *to);
+
+/* The same for each row, into `texts`; a null gives any text. `space` has SW_PRINT_BYTES for each row. */
+void sw_print_scalars(const sw_printer *printer, const sw_vector *values, size_t rows, char *space,
+                      sw_str *texts);
 
 /* Appends any value, unquoted: a null as nothing, a list as JSON, binary with \xFF escapes. */
 SW_MUST_CHECK sw_status sw_print_value(const sw_printer *printer, sw_value value, sw_buffer *out);
