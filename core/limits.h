@@ -12,8 +12,12 @@ enum {
     SW_COLUMNS_MAX = 16384,     /* Columns in a frame: as many as a spreadsheet has. */
     SW_NESTING_MAX = 200,       /* Depth of brackets in a plan and of nested values in a file. */
     SW_PLAN_DEPTH_MAX = 2000,   /* Calls chained on one frame or expression; bounds the stack. */
+    SW_PARAMS_MAX = 1000,       /* Parameters of a job. */
     SW_DECIMAL_DIGITS = 38,     /* What 128 bits hold. */
 };
+
+#define SW_JOB_FILE_BYTES_MAX (64 * SW_KIB) /* It is read before the memory limit is known. */
+#define SW_BACKFILL_VALUES_MAX 1000000      /* A century of hours. */
 
 #define SW_MEMORY_MIN (32 * SW_MIB)      /* The smallest memory limit. */
 #define SW_LANE_MEMORY_MIN (10 * SW_MIB) /* With less of the pool for each lane, fewer lanes run. */

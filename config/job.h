@@ -1,0 +1,73 @@
+/* One job, validated: what the runner takes. Paths are ready to open. Zeroed fields are the defaults. */
+#pragma once
+
+#include "core/params.h"
+
+typedef struct {
+    const char *const *items;
+    int count;
+} sw_names;
+
+/* A whole number that may be absent. */
+typedef struct {
+    bool is_set;
+    int64_t value;
+} sw_amount;
+
+/* A condition in plan text, with its place for messages. */
+typedef struct {
+    const char *text; /* NULL for none. */
+    const char *file;
+    int line;
+} sw_condition;
+
+typedef enum { SW_JOB_LOCK_WAIT, SW_JOB_LOCK_SKIP, SW_JOB_LOCK_FAIL } sw_job_lock;
+
+typedef enum {
+    SW_JOB_MODE_DEFAULT,
+    SW_JOB_MODE_REPLACE,
+    SW_JOB_MODE_REPLACE_PARTITIONS,
+    SW_JOB_MODE_APPEND,
+    SW_JOB_MODE_MERGE,
+} sw_job_mode;
+
+typedef struct {
+    const char *path;   /* NULL for none; "-" is standard output. */
+    const char *format; /* NULL takes it from the name. */
+    sw_job_mode mode;
+    sw_names partition_by, key, order_by;
+    sw_condition delete_when;
+    sw_amount keep_last;
+    int extend_schema;
+} sw_job_output;
+
+typedef struct {
+    sw_amount min_rows;
+    sw_names not_null, unique;
+    sw_condition require;
+} sw_job_checks;
+
+typedef struct {
+    size_t memory;
+    sw_amount threads;
+    double timeout_seconds;
+    sw_names spill_dirs;
+    size_t spill_max_bytes;
+    sw_spill_compression spill_compression;
+} sw_job_resources;
+
+typedef struct {
+    const char *job_file; /* NULL if there is none. */
+    const char *plan_path;
+    const char *plan_text; /* Stands in for plan_path. */
+    sw_params params;
+    int implied_params; /* The first so many were not given by the user: `today`. */
+
+    sw_job_lock lock;
+    const char *summary, *depfile;
+    bool if_changed;
+
+    sw_job_output output;
+    sw_job_checks checks;
+    sw_job_resources resources;
+} sw_job;
