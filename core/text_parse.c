@@ -5,7 +5,7 @@
 #include "core/calendar.h"
 #include "core/digits.h"
 #include "core/double.h"
-#include "core/moment.h"
+#include "core/spelled_time.h"
 #include "core/text.h"
 
 const uint64_t sw_powers_of_ten[20] = {
@@ -176,7 +176,7 @@ static bool parse_exact_number(sw_type type, sw_str text, sw_value *value)
 bool sw_parse_value(sw_type type, sw_str text, sw_value *value)
 {
     const sw_str bare = sw_trim(text);
-    sw_moment moment = {0};
+    sw_spelled_time moment = {0};
     sw_interval interval;
     bool truth = false;
     *value = (sw_value){.w = 0};
@@ -192,9 +192,10 @@ bool sw_parse_value(sw_type type, sw_str text, sw_value *value)
     case SW_FLOAT: return parse_sized_float(type, bare, &value->f);
     case SW_STR: value->s = text; return sw_is_utf8(text);
     case SW_BINARY: value->s = text; return !type.fixed_size || text.size == type.fixed_size;
-    case SW_TIME: return sw_parse_clock(bare, &moment) && sw_moment_value(&moment, type, &value->i);
+    case SW_TIME: return sw_parse_clock(bare, &moment) && sw_spelled_time_value(&moment, type, &value->i);
     case SW_DATE:
-    case SW_TIMESTAMP: return sw_parse_iso_moment(bare, &moment) && sw_moment_value(&moment, type, &value->i);
+    case SW_TIMESTAMP:
+        return sw_parse_iso_time(bare, &moment) && sw_spelled_time_value(&moment, type, &value->i);
     case SW_DURATION:
         return sw_interval_parse(bare, &interval) &&
                sw_interval_length(interval, sw_units_per_second(type.unit), &value->i);
@@ -234,19 +235,19 @@ static sw_type infer_number(sw_str text)
 sw_type sw_infer_type(sw_str text)
 {
     bool truth = false;
-    sw_moment moment;
+    sw_spelled_time moment;
     if (!text.size)
         return SW_TYPE(SW_NULL);
     if (sw_parse_bool(text, &truth))
         return SW_TYPE(SW_BOOL);
-    if (!sw_parse_iso_moment(text, &moment))
+    if (!sw_parse_iso_time(text, &moment))
         return infer_number(text);
     if (!moment.has_time)
         return SW_TYPE(SW_DATE);
     sw_type type = SW_TEMPORAL_TYPE(SW_TIMESTAMP, moment.nanos % 1000 ? SW_NANOS : SW_MICROS);
     type.zone = moment.has_offset ? "UTC" : NULL;
     int64_t value = 0;
-    return sw_moment_value(&moment, type, &value) ? type : SW_TYPE(SW_STR);
+    return sw_spelled_time_value(&moment, type, &value) ? type : SW_TYPE(SW_STR);
 }
 
 sw_type sw_widen_inferred(sw_type a, sw_type b)

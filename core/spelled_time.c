@@ -1,4 +1,4 @@
-#include "core/moment.h"
+#include "core/spelled_time.h"
 
 #include <strings.h>
 
@@ -63,7 +63,7 @@ static bool parse_offset(sw_str rest, int32_t *offset)
     return !rest.size;
 }
 
-bool sw_parse_clock(sw_str text, sw_moment *moment)
+bool sw_parse_clock(sw_str text, sw_spelled_time *moment)
 {
     int hour = 0, minute = 0, second = 0, nanos = 0;
     if (!take_number(&text, 1, 2, 23, &hour) || !take_byte(&text, ':') ||
@@ -90,20 +90,20 @@ bool sw_parse_clock(sw_str text, sw_moment *moment)
     return !text.size || parse_offset(text, &moment->offset);
 }
 
-bool sw_parse_iso_moment(sw_str text, sw_moment *moment)
+bool sw_parse_iso_time(sw_str text, sw_spelled_time *moment)
 {
     int year = 0, month = 0, day = 0;
     if (!take_number(&text, 4, 4, 9999, &year) || !take_byte(&text, '-') ||
         !take_number(&text, 2, 2, 12, &month) || !take_byte(&text, '-') ||
         !take_number(&text, 2, 2, 31, &day) || !sw_civil_is_valid(year, month, day))
         return false;
-    *moment = (sw_moment){.days = sw_days_from_civil(year, month, day)};
+    *moment = (sw_spelled_time){.days = sw_days_from_civil(year, month, day)};
     if (!text.size)
         return true;
     return (take_byte(&text, 'T') || take_byte(&text, ' ')) && sw_parse_clock(text, moment);
 }
 
-bool sw_moment_value(const sw_moment *moment, sw_type type, int64_t *value)
+bool sw_spelled_time_value(const sw_spelled_time *moment, sw_type type, int64_t *value)
 {
     if (moment->has_offset && !type.zone)
         return false;
