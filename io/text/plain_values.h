@@ -1,0 +1,152 @@
+/* Reads the spellings that programs write, a word at a time. Each function needs slack, and gives false
+ * for anything else, which the general reader then takes. */
+#pragma once
+
+#include "core/calendar.h"
+#include "core/digits.h"
+#include "core/text.h"
+
+/* Up to 19 digits, with no plus and no leading zero. */
+SW_INLINE bool sw_read_plain_int(sw_str text, int64_t *value)
+{
+    const size_t negative = text.data[0] == '-', size = text.size - negative;
+    const char *digits = text.data + negative;
+    uint64_t number = 0;
+    if (size - 1 >= 19)
+        return false;
+    const bool is_number = sw_read_digits(digits, size, &number);
+    *value = (int64_t)((number ^ -negative) + negative);
+    return is_number & (number <= INT64_MAX) & ((digits[0] != '0') | (size == 1));
+}
+
+/* A number of more than 8 bytes, or with an exponent. */
+SW_INLINE bool sw_read_long_float(sw_str text, char mark, double *value)
+{
+    const uint64_t first = sw_non_digits(sw_load64(text.data) ^ SW_ZERO_DIGITS);
+    const uint64_t second = sw_non_digits(sw_load64(text.data + 8) ^ SW_ZERO_DIGITS) | UINT64_C(1) << 63;
+    const size_t leading = (size_t)(first ? __builtin_ctzll(first) : 64 + __builtin_ctzll(second)) / 8;
+    const size_t whole_size = SW_MIN(leading, text.size), places = text.size - SW_MIN(text.size, leading + 1);
+    uint64_t whole = 0, fraction = 0;
+    if (!whole_size || (text.data[0] == '0' && whole_size > 1) ||
+        (whole_size < text.size && text.data[whole_size] != mark))
+        return false;
+    if (text.size <= 20 && sw_read_digits(text.data, whole_size, &whole) &&
+        (!places || sw_read_digits(text.data + leading + 1, places, &fraction))) {
+        const uint64_t scaled = whole * sw_powers_of_ten[places] + fraction;
+        *value = (double)(int64_t)scaled / (double)(int64_t)sw_powers_of_ten[places];
+        if (scaled <= SW_EXACT_INT_MAX)
+            return true;
+    }
+    return mark == '.' && sw_parse_float(text, value);
+}
+
+/* Digits that a double holds exactly, divided by an exact power of ten, give the nearest double. */
+SW_INLINE bool sw_read_plain_float(sw_str text, char mark, double *value)
+{
+    const size_t negative = text.data[0] == '-', size = text.size - negative;
+    const char *digits = text.data + negative;
+    double magnitude = 0;
+    bool is_number = false;
+    if (size - 1 < 8) {
+        uint64_t word = (sw_load64(digits) ^ SW_ZERO_DIGITS) << (64 - 8 * size);
+        const uint64_t other = sw_non_digits(word), has_mark = other != 0;
+        const int mark_shift = __builtin_ctzll(other | UINT64_C(1) << 63) - 7;
+        const uint64_t before = ((UINT64_C(1) << mark_shift) - 1) & -has_mark;
+        const size_t places = (size_t)(56 - mark_shift) / 8, whole_size = size - places - has_mark;
+        is_number = !(other & (other - 1)) & (whole_size > 0) & ((digits[0] != '0') | (whole_size == 1)) &
+                    ((digits[whole_size] == mark) | !has_mark);
+        word = (word & before) << 8 | (word & ~(before << 8 | (0xff & -has_mark)));
+        magnitude = (double)(int64_t)sw_join_digits(word) / (double)(int64_t)sw_powers_of_ten[places];
+    } else if (size - 1 < 64) {
+        is_number = sw_read_long_float((sw_str){digits, size}, mark, &magnitude);
+    }
+    uint64_t bits = sw_load64(&magnitude) | (uint64_t)negative << 63;
+    memcpy(value, &bits, sizeof bits);
+    return is_number;
+}
+
+SW_INLINE bool sw_read_plain_bool(sw_str text, uint8_t *value)
+{
+    const uint64_t lower = sw_load_prefix(text.data, text.size) | 0x20202020U;
+    *value = (text.size == 4) & (lower == 0x65757274U);
+    return *value | ((text.size == 5) & ((lower | UINT64_C(0x20) << 32) == 0x65736c6166U));
+}
+
+/* Reads 12:34:56, with `mark` for the colons. The three numbers are bytes 0, 3 and 6 of *pairs. */
+SW_INLINE bool sw_read_three_pairs(const char *text, char mark, uint64_t *pairs)
+{
+    const uint64_t marks = 0x0000ff0000ff0000U;
+    const uint64_t word = sw_load64(text) ^ (0x3030003030003030U | (uint64_t)mark * 0x0000010000010000U);
+    *pairs = word * 10 + (word >> 8);
+    return !(sw_non_digits(word) | (word & marks));
+}
+
+/* The last date that was read. Rows in time order repeat it. */
+typedef struct {
+    uint64_t head, tail;
+    int64_t days;
+} sw_recent_date;
+
+#define SW_NO_RECENT_DATE ((sw_recent_date){sw_load64("1970-01-"), sw_load64("70-01-01"), 0})
+
+/* The first 10 bytes, into recent->days. */
+SW_INLINE bool sw_read_plain_date(const char *text, sw_recent_date *recent)
+{
+    const uint64_t head = sw_load64(text), tail = sw_load64(text + 2);
+    if (!((head ^ recent->head) | (tail ^ recent->tail)))
+        return true;
+    uint64_t pairs = 0;
+    if (!sw_read_three_pairs(text + 2, '-', &pairs) || !sw_is_digit(text[0]) || !sw_is_digit(text[1]))
+        return false;
+    const int year = (text[0] - '0') * 1000 + (text[1] - '0') * 100 + (uint8_t)pairs;
+    const int month = (uint8_t)(pairs >> 24), day = (uint8_t)(pairs >> 48);
+    if ((unsigned)month - 1 >= 12 || ((unsigned)day - 1 >= 28 && !sw_civil_is_valid(year, month, day)))
+        return false;
+    *recent = (sw_recent_date){head, tail, sw_days_from_civil(year, month, day)};
+    return true;
+}
+
+/* Splits Z, +02 or +02:00 off a text of at least 19 bytes. */
+SW_INLINE bool sw_take_plain_offset(sw_str *text, int64_t *offset)
+{
+    const char *end = text->data + text->size;
+    const size_t size = end[-1] == 'Z' ? 1 : end[-3] == ':' ? 6 : 3;
+    const char *at = end - size;
+    text->size -= size;
+    *offset = 0;
+    if (size == 1)
+        return true;
+    const char *minutes = size == 6 ? at + 4 : "00";
+    if ((*at != '+' && *at != '-') || !sw_is_digit(at[1]) || !sw_is_digit(at[2]) ||
+        (unsigned char)(minutes[0] - '0') > 5 || !sw_is_digit(minutes[1]))
+        return false;
+    const int64_t seconds =
+        (at[1] - '0') * 36000 + (at[2] - '0') * 3600 + (minutes[0] - '0') * 600 + (minutes[1] - '0') * 60;
+    *offset = *at == '-' ? -seconds : seconds;
+    return seconds < SW_DAY_SECONDS;
+}
+
+/* To the second or finer, in units of `places` decimals. It has an offset exactly if `has_offset`. */
+SW_INLINE bool sw_read_plain_timestamp(sw_str text, size_t places, bool has_offset, sw_recent_date *recent,
+                                       int64_t *value)
+{
+    int64_t offset = 0;
+    uint64_t pairs = 0, fraction = 0;
+    if (text.size < 19 || (has_offset && !sw_take_plain_offset(&text, &offset)) ||
+        !sw_read_plain_date(text.data, recent))
+        return false;
+    bool is_sound =
+        sw_read_three_pairs(text.data + 11, ':', &pairs) & ((text.data[10] == 'T') | (text.data[10] == ' '));
+    const int64_t hour = (uint8_t)pairs, minute = (uint8_t)(pairs >> 24), second = (uint8_t)(pairs >> 48);
+    is_sound &= (hour < 24) & (minute < 60) & (second < 60);
+    if (text.size != 19) {
+        const size_t digits = text.size - 20;
+        if (digits - 1 >= places)
+            return false;
+        is_sound &= sw_read_digits(text.data + 20, digits, &fraction) & (text.data[19] == '.');
+        fraction *= sw_powers_of_ten[places - digits];
+    }
+    const int64_t seconds = recent->days * SW_DAY_SECONDS + hour * 3600 + minute * 60 + second - offset;
+    return !__builtin_mul_overflow(seconds, (int64_t)sw_powers_of_ten[places], value) &&
+           !__builtin_add_overflow(*value, (int64_t)fraction, value) && is_sound;
+}
