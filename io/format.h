@@ -78,6 +78,7 @@ struct sw_encoder {
     const sw_encoder_class *ops;
     size_t group_rows;  /* The best size of a group. 0 takes batches as they come, without a copy. */
     size_t lane_memory; /* What one lane needs beyond twice the bytes of its group. */
+    size_t group_bytes; /* The most that a group should take; 0 is any. The writer lowers it to fit. */
 };
 
 struct sw_file_format {
