@@ -2,7 +2,9 @@
  * readers have learnt about its types. Use: list, prune (optional), describe, then sw_scan. */
 #pragma once
 
+#include "io/file.h"
 #include "io/format.h"
+#include "io/native/manifest.h"
 
 /* Zeroed, everything is detected. */
 typedef struct {
@@ -39,6 +41,11 @@ typedef struct {
     const sw_value *partition; /* One for each column of partition_schema. */
 } sw_input_file;
 
+typedef struct sw_table_version {
+    const char *path;
+    const sw_manifest *manifest; /* Its files stay on disk as long as the source does. */
+} sw_table_version;
+
 struct sw_source {
     sw_ctx *ctx;
     sw_heap *heap;
@@ -51,6 +58,11 @@ struct sw_source {
     const char **directories; /* Each one that was listed, for a depfile. */
     int directory_count;
     sw_schema *partition_schema;
+    const sw_table_version *tables; /* The native tables that the files are from. */
+    int table_count;
+    sw_input_file first_listed; /* Gives the schema if all are pruned. */
+
+    const char *row_column; /* Of sw_source_of_files. */
 
     /* Filled by the format's describe. A reader that returns SW_RESTART has widened file_schema first. */
     sw_schema *file_schema;
@@ -61,11 +73,12 @@ struct sw_source {
     int sorted_by_count;
     void *format_state;
 
-    /* Set by a text reader with rejects=: the file that holds the rejected rows, written beside
-     * options.rejects under another name. The runner publishes it with the output. */
-    const char *rejects_draft;
+    /* Set by a text reader with rejects=: the draft (io/publish/draft.h) that holds the rejected rows.
+     * The runner publishes it with the output. */
+    struct sw_draft *rejects_draft;
 
-    /* Filled by sw_source_describe: the file's columns, the partitions', then file_column. */
+    /* Filled by sw_source_describe: the file's columns, the partitions', then file_column. A partition
+     * column that the files hold too is theirs, and stands once. Types are those of schema=. */
     sw_schema *schema;
 };
 
@@ -79,3 +92,11 @@ void sw_source_prune(sw_source *source, bool (*keep)(void *arg, const sw_value *
 
 /* After SW_RESTART, call it again: it then only rebuilds `schema` from the widened file_schema. */
 SW_MUST_CHECK sw_status sw_source_describe(sw_source *source);
+
+/* For a reader: opens one of the files, and fails if it is no longer the one that was listed. */
+sw_file *sw_source_open(sw_heap *heap, const sw_input_file *input);
+
+/* A described source of native data files, of which only the paths and sizes are needed. It has the
+ * columns of `schema` and then, unless `row_column` is NULL, each row's number among all from 0. */
+sw_source *sw_source_of_files(sw_heap *parent, const sw_input_file *files, int count, const sw_schema *schema,
+                              const char *row_column);

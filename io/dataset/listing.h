@@ -1,0 +1,23 @@
+/* Finds the files that a scan's paths stand for. */
+#pragma once
+
+#include "io/source.h"
+
+typedef struct {
+    sw_input_file file;
+    int table;            /* In the listing's tables; -1 if it is not a table's. */
+    size_t searched_from; /* Where the part of its path starts that was found by a search. */
+    bool by_name;         /* A path or pattern named it; it did not just lie in a directory. */
+    size_t order;         /* In which it was found. */
+} sw_listed_file;
+
+typedef struct {
+    sw_heap *heap;                        /* For the paths and manifests. */
+    sw_buffer files, directories, tables; /* Of sw_listed_file, const char * and sw_table_version. */
+} sw_listing;
+
+/* Adds what a file name, directory, glob or "-" stands for. SW_NO_INPUT if that is nothing. */
+SW_MUST_CHECK sw_status sw_listing_add(sw_listing *listing, const char *path, bool missing_ok);
+
+/* Fills in source->partition_schema and each file's partition, from `key=value` directories. */
+SW_MUST_CHECK sw_status sw_find_partitions(sw_source *source, sw_listed_file *files, size_t count);
