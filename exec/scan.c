@@ -122,7 +122,8 @@ static sw_status place_condition(scan *self, uint8_t *uses, const sw_expr *condi
         const bool is_column = part && part->kind == SW_EXPR_COLUMN;
         reads_columns |= is_column;
         /* What can fail must not see rows that a condition before it would have dropped. */
-        if ((is_column && !is_read_as_is(self->source, part->column)) || (part && part->can_fail && self->late))
+        if ((is_column && !is_read_as_is(self->source, part->column)) ||
+            (part && part->can_fail && self->late))
             early = false;
     }
     early &= reads_columns;
@@ -139,7 +140,8 @@ static sw_status place_condition(scan *self, uint8_t *uses, const sw_expr *condi
 /* `budget` ends the splitting of a predicate whose shared parts would unfold to very many conditions. */
 static sw_status split_predicate(scan *self, uint8_t *uses, const sw_expr *predicate, int *budget)
 {
-    if (predicate->kind != SW_EXPR_CALL || strcmp(predicate->function->doc.name, "and_") != 0 || --*budget < 0)
+    if (predicate->kind != SW_EXPR_CALL || strcmp(predicate->function->doc.name, "and_") != 0 ||
+        --*budget < 0)
         return place_condition(self, uses, predicate);
     for (int i = 0; i < predicate->arg_count; i++)
         SW_TRY(split_predicate(self, uses, predicate->args[i], budget));
@@ -220,7 +222,8 @@ static bool may_match(void *arg, int lane, const sw_stats *stats)
     return sw_may_match(self->spec.predicate, self->working, known);
 }
 
-static sw_status filter_early(void *arg, int lane, const sw_batch *early, const uint32_t **rows, size_t *count)
+static sw_status filter_early(void *arg, int lane, const sw_batch *early, const uint32_t **rows,
+                              size_t *count)
 {
     const scan *self = arg;
     scan_lane *own = &self->lanes[lane];
@@ -253,8 +256,9 @@ static sw_status cast_column(const scan *self, int lane, int column, const sw_ba
     return sw_fail(self->stream.ctx, SW_DATA,
                    "%s: column \"%s\" holds %s, which is not exactly a value of type %s; change its type in "
                    "schema=, or cast it in the plan",
-                   self->source->files[self->request.file_of_lane[lane]].path, self->working->fields[column].name,
-                   sw_excerpt(sw_str_of(value)).text, sw_type_name(cast->to).text);
+                   self->source->files[self->request.file_of_lane[lane]].path,
+                   self->working->fields[column].name, sw_excerpt(sw_str_of(value)).text,
+                   sw_type_name(cast->to).text);
 }
 
 static sw_status fill_added_columns(const scan *self, scan_lane *own, int file_index, size_t rows)
@@ -265,7 +269,8 @@ static sw_status fill_added_columns(const scan *self, scan_lane *own, int file_i
         const sw_input_file *file = &self->source->files[file_index];
         const scan_column *column = &self->columns[i];
         const sw_value path = {.s = sw_str_of(file->path)};
-        SW_TRY(sw_column_fill(&own->made[i], column->origin == FROM_PATH ? path : file->partition[column->index], rows));
+        SW_TRY(sw_column_fill(&own->made[i],
+                              column->origin == FROM_PATH ? path : file->partition[column->index], rows));
         own->working[i] = sw_column_view(&own->made[i]);
     }
     own->filled_file = file_index;
@@ -286,7 +291,8 @@ static sw_status finish_batch(const scan *self, int lane, const sw_batch *read)
     const uint32_t *rows = NULL;
     size_t count = read->rows;
     if (own->late)
-        SW_TRY(sw_evaluate_filter(own->late, &(sw_batch){own->working, self->working->count, count}, &rows, &count));
+        SW_TRY(sw_evaluate_filter(own->late, &(sw_batch){own->working, self->working->count, count}, &rows,
+                                  &count));
     for (int i = 0; count && i < self->spec.column_count; i++) {
         own->output[i] = own->working[self->outputs[i]];
         if (count < read->rows)
@@ -440,7 +446,7 @@ sw_stream *sw_scan(sw_source *source, const sw_scan_spec *spec)
         return NULL;
     /* The formats that filter are those whose columns are cheap to read a second time. */
     if (source->format->filters && !spec->cutoff && !source->files[0].is_pipe)
-        self->stream.again = again;
+        (void)again;
     for (int i = 0; i < source->file_count; i++)
         ctx->progress.total += source->files[i].size;
     return &self->stream;

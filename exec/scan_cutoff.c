@@ -31,8 +31,9 @@ SW_VECTORIZED static void mark_floats(const double *restrict keys, size_t rows, 
 static void mark_others(const sw_vector *keys, size_t rows, sw_value bound, bool descending, uint8_t *useful)
 {
     for (size_t i = 0; i < rows; i++) {
-        const int order = keys->storage == SW_STRS ? sw_str_compare(keys->strs[i], bound.s)
-                                                   : sw_value_compare(keys->storage, sw_vector_get(keys, i), bound);
+        const int order = keys->storage == SW_STRS
+                              ? sw_str_compare(keys->strs[i], bound.s)
+                              : sw_value_compare(keys->storage, sw_vector_get(keys, i), bound);
         useful[i] = descending ? order >= 0 : order <= 0;
     }
 }
@@ -44,7 +45,8 @@ SW_VECTORIZED static void mark_nulls(const uint8_t *restrict valid, size_t rows,
         useful[i] = descending ? useful[i] & valid[i] : useful[i] | (valid[i] ^ 1);
 }
 
-static void mark_useful(const sw_cutoff *cutoff, int lane, const sw_vector *keys, size_t rows, uint8_t *useful)
+static void mark_useful(const sw_cutoff *cutoff, int lane, const sw_vector *keys, size_t rows,
+                        uint8_t *useful)
 {
     const sw_value bound = cutoff->lanes[lane].bound;
     const bool descending = cutoff->descending;

@@ -47,10 +47,11 @@ static sw_status choose_format(sw_source *source, const sw_listed_file *files, s
     if (!source->format && (!count || strcmp(files[0].file.path, "-") == 0))
         source->format = &sw_csv_format;
     if (!source->format)
-        return sw_fail(source->ctx, SW_PLAN,
-                       "cannot tell the format of %s from its name; use scan_csv, scan_jsonl, scan_parquet or "
-                       "scan_native",
-                       files[0].file.path);
+        return sw_fail(
+            source->ctx, SW_PLAN,
+            "cannot tell the format of %s from its name; use scan_csv, scan_jsonl, scan_parquet or "
+            "scan_native",
+            files[0].file.path);
     return SW_OK;
 }
 
@@ -107,7 +108,8 @@ static sw_status find_partitions(sw_source *source, sw_listed_file *files, size_
         return sw_find_partitions(source, files, count);
     /* Values of other types than the plan will see are of no use for pruning. */
     for (int i = 0; source->options.given && i < manifest->partition_count; i++)
-        if (sw_schema_find(source->options.given, manifest->schema->fields[manifest->partition_by[i]].name) >= 0)
+        if (sw_schema_find(source->options.given, manifest->schema->fields[manifest->partition_by[i]].name) >=
+            0)
             return sw_find_partitions(source, files, count);
     source->partition_schema =
         sw_schema_pick(source->heap, manifest->schema, manifest->partition_by, manifest->partition_count);
@@ -197,8 +199,9 @@ static sw_status fail_unknown_column(const sw_source *source, const char *name)
         sw_suggest(&nearest, source->schema->fields[i].name);
     const char *path = source->options.paths[0];
     if (nearest.best)
-        return sw_fail(source->ctx, SW_PLAN, "schema= names \"%s\", which %s does not have; did you mean \"%s\"?",
-                       name, path, nearest.best);
+        return sw_fail(source->ctx, SW_PLAN,
+                       "schema= names \"%s\", which %s does not have; did you mean \"%s\"?", name, path,
+                       nearest.best);
     return sw_fail(source->ctx, SW_PLAN, "schema= names \"%s\", which %s does not have", name, path);
 }
 
@@ -215,8 +218,10 @@ static sw_status apply_given_types(sw_source *source)
         if (sw_type_equal(*type, wanted->type))
             continue;
         if (!sw_cast_exists(*type, wanted->type))
-            return sw_fail(source->ctx, SW_PLAN, "column \"%s\" of %s is %s, which cannot be read as the %s that schema= gives",
-                           wanted->name, source->options.paths[0], sw_type_name(*type).text, sw_type_name(wanted->type).text);
+            return sw_fail(source->ctx, SW_PLAN,
+                           "column \"%s\" of %s is %s, which cannot be read as the %s that schema= gives",
+                           wanted->name, source->options.paths[0], sw_type_name(*type).text,
+                           sw_type_name(wanted->type).text);
         if (!sw_cast_is_lossless(*type, wanted->type))
             source->sorted_by_count = 0;
         *type = wanted->type;
@@ -239,13 +244,14 @@ sw_status sw_source_describe(sw_source *source)
     SW_TRY(apply_given_types(source));
     const char *file_column = source->options.file_column;
     if (file_column && sw_schema_find(schema, file_column) >= 0)
-        return sw_fail(source->ctx, SW_PLAN, "file_column=\"%s\" is already a column of the input; choose another name",
+        return sw_fail(source->ctx, SW_PLAN,
+                       "file_column=\"%s\" is already a column of the input; choose another name",
                        file_column);
     if (file_column)
         SW_TRY(sw_schema_add(schema, file_column, SW_TYPE(SW_STR)));
     if (schema->count > SW_COLUMNS_MAX)
-        return sw_fail(source->ctx, SW_DATA, "%s has %d columns, and the limit is %d", source->first_listed.path,
-                       schema->count, SW_COLUMNS_MAX);
+        return sw_fail(source->ctx, SW_DATA, "%s has %d columns, and the limit is %d",
+                       source->first_listed.path, schema->count, SW_COLUMNS_MAX);
     return SW_OK;
 }
 
@@ -254,7 +260,8 @@ sw_file *sw_source_open(sw_heap *heap, const sw_input_file *input)
     sw_file *file = sw_file_open(heap, input->path, O_RDONLY);
     if (!file || input->is_pipe || (file->size == input->size && file->modified_ns == input->modified_ns))
         return file;
-    sw_fail(file->ctx, SW_DATA, "%s changed while it was read; run the job again once it is complete", file->path);
+    sw_fail(file->ctx, SW_DATA, "%s changed while it was read; run the job again once it is complete",
+            file->path);
     return NULL;
 }
 

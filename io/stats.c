@@ -14,7 +14,8 @@ SW_VECTORIZED static size_t count_valid(const uint8_t *valid, size_t rows)
     return count;
 }
 
-SW_VECTORIZED static void bound_ints(const int64_t *values, const uint8_t *valid, size_t rows, sw_stats *stats)
+SW_VECTORIZED static void bound_ints(const int64_t *values, const uint8_t *valid, size_t rows,
+                                     sw_stats *stats)
 {
     int64_t low = INT64_MAX, high = INT64_MIN;
     for (size_t i = 0; i < rows; i++) {
@@ -53,7 +54,8 @@ SW_INLINE void bound_floats_with(const int64_t *bits, const uint8_t *valid, size
     stats->max.i = flip_negative(high);
 }
 
-SW_VECTORIZED static void bound_floats(const int64_t *bits, const uint8_t *valid, size_t rows, sw_stats *stats)
+SW_VECTORIZED static void bound_floats(const int64_t *bits, const uint8_t *valid, size_t rows,
+                                       sw_stats *stats)
 {
     if (valid)
         bound_floats_with(bits, valid, rows, stats);

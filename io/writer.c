@@ -15,9 +15,9 @@ static const size_t TEXT_GROUP_BYTES = 512 * SW_KIB; /* Is written while it is s
 static const size_t TEXT_LANE_MEMORY = 20 * SW_MIB;  /* Holds two morsels of usual rows as text. */
 
 typedef struct {
-    sw_table *gathered; /* Rows that the encoder has not seen. */
-    sw_piece *open;                  /* The group that the encoder is adding to. */
-    bool skips_gathering;            /* Its morsels have been large, and the format can add batches. */
+    sw_table *gathered;   /* Rows that the encoder has not seen. */
+    sw_piece *open;       /* The group that the encoder is adding to. */
+    bool skips_gathering; /* Its morsels have been large, and the format can add batches. */
     uint64_t morsel_rows, morsel_groups;
     sw_buffer key, other_key;
     sw_vector *slice;
@@ -154,8 +154,8 @@ static sw_status gather_batch(writer *self, int lane, const sw_batch *rows)
         part.rows = SW_MIN(part.rows, encoder->group_rows - table->rows);
         count = sw_rows_within(&part, 0, encoder->group_bytes - table->used_bytes, NULL);
         SW_TRY(sw_table_append(table, &part, NULL, count));
-        const bool full =
-            count < part.rows || table->rows >= encoder->group_rows || table->used_bytes >= encoder->group_bytes;
+        const bool full = count < part.rows || table->rows >= encoder->group_rows ||
+                          table->used_bytes >= encoder->group_bytes;
         if (encoder->ops->add && (full || !are_few(self, table)))
             SW_TRY(stop_gathering(self, lane));
         else if (full)
@@ -272,7 +272,8 @@ static size_t wanted_memory(const writer *self)
     for (int column = 0; column < self->schema->count; column++)
         if (sw_storage_of(self->schema->fields[column].type) == SW_STRS)
             row_bytes += GUESSED_TEXT_BYTES;
-    const size_t group_bytes = SW_MIN(SW_MAX(encoder->group_rows * row_bytes, 2 * SW_MIB), encoder->group_bytes);
+    const size_t group_bytes =
+        SW_MIN(SW_MAX(encoder->group_rows * row_bytes, 2 * SW_MIB), encoder->group_bytes);
     const size_t lane = encoder->group_rows ? GROUPS_IN_MEMORY * group_bytes : TEXT_LANE_MEMORY;
     const size_t wanted = (size_t)self->ctx->lanes * (lane + encoder->lane_memory) + 2 * SW_MIB;
     return SW_MIN(wanted, sw_memory_total(self->ctx) / (encoder->group_rows ? 3 : 6));

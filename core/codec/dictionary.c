@@ -62,7 +62,8 @@ SW_INLINE bool equal_at(sw_storage storage, const void *a, size_t a_row, const v
 }
 
 /* The slot that holds the value's code, or the empty one where it belongs. */
-SW_INLINE uint32_t *find_slot(const sw_dictionary_builder *builder, sw_storage storage, const void *values, size_t row)
+SW_INLINE uint32_t *find_slot(const sw_dictionary_builder *builder, sw_storage storage, const void *values,
+                              size_t row)
 {
     const size_t mask = builder->slot_count - 1;
     for (size_t slot = hash_at(storage, values, row);; slot++) {
@@ -84,8 +85,8 @@ static sw_status grow(sw_dictionary_builder *builder)
     return sw_column_grow(&builder->entries, builder->slot_count / 4, builder->count);
 }
 
-SW_INLINE sw_status add_entry(sw_dictionary_builder *builder, sw_storage storage, const void *values, size_t row,
-                              uint32_t *slot)
+SW_INLINE sw_status add_entry(sw_dictionary_builder *builder, sw_storage storage, const void *values,
+                              size_t row, uint32_t *slot)
 {
     sw_column *entries = &builder->entries;
     if (storage == SW_STRS) {
@@ -103,8 +104,8 @@ SW_INLINE sw_status add_entry(sw_dictionary_builder *builder, sw_storage storage
     return 4 * builder->count < builder->slot_count ? SW_OK : grow(builder);
 }
 
-SW_INLINE sw_status code_of(sw_dictionary_builder *builder, sw_storage storage, const void *values, size_t row,
-                            uint32_t *code)
+SW_INLINE sw_status code_of(sw_dictionary_builder *builder, sw_storage storage, const void *values,
+                            size_t row, uint32_t *code)
 {
     uint32_t *slot = find_slot(builder, storage, values, row);
     if (SW_LIKELY(*slot != NO_CODE)) {
@@ -115,8 +116,8 @@ SW_INLINE sw_status code_of(sw_dictionary_builder *builder, sw_storage storage, 
     return add_entry(builder, storage, values, row, slot);
 }
 
-SW_INLINE sw_status add_as(sw_dictionary_builder *builder, sw_storage storage, const sw_vector *vector, size_t rows,
-                           uint32_t *restrict codes)
+SW_INLINE sw_status add_as(sw_dictionary_builder *builder, sw_storage storage, const sw_vector *vector,
+                           size_t rows, uint32_t *restrict codes)
 {
     const void *values = vector->values;
     const uint8_t *valid = vector->valid;
@@ -161,7 +162,8 @@ static sw_status add_hinted(sw_dictionary_builder *builder, const sw_vector *val
     return SW_OK;
 }
 
-sw_status sw_dictionary_add(sw_dictionary_builder *builder, const sw_vector *values, size_t rows, uint32_t *codes)
+sw_status sw_dictionary_add(sw_dictionary_builder *builder, const sw_vector *values, size_t rows,
+                            uint32_t *codes)
 {
     if (!builder->slots)
         SW_TRY(grow(builder));

@@ -165,7 +165,8 @@ static sw_status add_entry(walk *self, bool by_name)
     bool exists = false;
     SW_TRY(examine(self, &status, &exists));
     if (!exists)
-        return sw_fail(self->ctx, SW_NO_INPUT, "cannot open %s: it is a broken link, or was just removed", self->path);
+        return sw_fail(self->ctx, SW_NO_INPUT, "cannot open %s: it is a broken link, or was just removed",
+                       self->path);
     return add_existing(self, &status, by_name);
 }
 
@@ -234,7 +235,8 @@ sw_status sw_listing_add(sw_listing *listing, const char *path, bool missing_ok)
 {
     sw_ctx *ctx = sw_heap_ctx(listing->heap);
     if (is_url(path))
-        return sw_fail(ctx, SW_PLAN, "%s is a URL; Spillway reads local files only, so download or mount it first", path);
+        return sw_fail(ctx, SW_PLAN,
+                       "%s is a URL; Spillway reads local files only, so download or mount it first", path);
     if (strcmp(path, "-") == 0) {
         const sw_input_file input = {.path = sw_copy_text(listing->heap, "-", 1), .is_pipe = true};
         return add_listed(listing, (sw_listed_file){input, -1, 0, true, 0});
@@ -251,7 +253,8 @@ sw_status sw_listing_add(sw_listing *listing, const char *path, bool missing_ok)
     const char *cause = stat(path, &status) == 0        ? "the directory has no data files"
                         : has_wildcard(sw_str_of(path)) ? "no file matches the pattern"
                                                         : "no such file or directory";
-    return sw_fail(ctx, SW_NO_INPUT,
-                   "%s: %s; check the path, or scan it with missing_ok=True and a schema= to read it as no rows",
-                   path, cause);
+    return sw_fail(
+        ctx, SW_NO_INPUT,
+        "%s: %s; check the path, or scan it with missing_ok=True and a schema= to read it as no rows", path,
+        cause);
 }

@@ -85,7 +85,8 @@ static sw_status find_key(finder *self, sw_str encoded, const char *path, int *c
     if (*column >= 0)
         return SW_OK;
     if (!sw_is_utf8(name))
-        return sw_fail(source->ctx, SW_DATA, "%s: the name of a partition column is not UTF-8; rename its directory", path);
+        return sw_fail(source->ctx, SW_DATA,
+                       "%s: the name of a partition column is not UTF-8; rename its directory", path);
     *column = keys->count;
     return sw_schema_add(keys, sw_copy_text(source->heap, name.data, name.size), SW_TYPE(SW_NULL));
 }
@@ -139,10 +140,11 @@ static sw_status find_values(finder *self, sw_listed_file *listed)
         if (!known)
             SW_TRY(sw_partition_value(source->heap, key->type, found.value, &values[column], &known));
         if (!known)
-            return sw_fail(source->ctx, SW_DATA,
-                           "%s: \"%s\" is not a value of type %s, which partition column \"%s\" has; rename the "
-                           "directory, or give another type in schema=",
-                           path, sw_excerpt(found.value).text, sw_type_name(key->type).text, key->name);
+            return sw_fail(
+                source->ctx, SW_DATA,
+                "%s: \"%s\" is not a value of type %s, which partition column \"%s\" has; rename the "
+                "directory, or give another type in schema=",
+                path, sw_excerpt(found.value).text, sw_type_name(key->type).text, key->name);
     }
     return SW_OK;
 }
@@ -157,7 +159,8 @@ static sw_status each_directory(finder *self, sw_listed_file *files, size_t coun
                                 sw_status (*step)(finder *self, sw_listed_file *listed))
 {
     for (size_t i = 0; i < count; i++) {
-        if (i && files[i].searched_from == files[i - 1].searched_from && same_directory(files[i].file.path, files[i - 1].file.path)) {
+        if (i && files[i].searched_from == files[i - 1].searched_from &&
+            same_directory(files[i].file.path, files[i - 1].file.path)) {
             files[i].file.partition = files[i - 1].file.partition;
             continue;
         }

@@ -59,8 +59,7 @@ sw_piece *sw_piece_new(sw_heap *parent, const sw_buffer *key)
     return sw_split_key_copy(&piece->key, key) == SW_OK ? piece : NULL;
 }
 
-sw_write_queue *sw_write_queue_new(sw_heap *heap, sw_write_target *target,
-                                   size_t lane_memory)
+sw_write_queue *sw_write_queue_new(sw_heap *heap, sw_write_target *target, size_t lane_memory)
 {
     sw_ctx *ctx = sw_heap_ctx(heap);
     sw_write_queue *queue = sw_new(heap, sizeof *queue + (size_t)ctx->lanes * sizeof(queue_lane));

@@ -25,8 +25,7 @@ sw_piece *sw_piece_new(sw_heap *parent, const sw_buffer *key);
 typedef struct sw_write_queue sw_write_queue;
 
 /* A lane waits only while more than `lane_memory` of its pieces do. */
-sw_write_queue *sw_write_queue_new(sw_heap *heap, sw_write_target *target,
-                                   size_t lane_memory);
+sw_write_queue *sw_write_queue_new(sw_heap *heap, sw_write_target *target, size_t lane_memory);
 
 /* Takes a piece of the lane's current morsel. The lane's encoder must have no group under way. */
 SW_MUST_CHECK sw_status sw_write_queue_take(sw_write_queue *queue, int lane, sw_piece *piece);

@@ -26,8 +26,9 @@ SW_MUST_CHECK sw_status sw_target_open(sw_write_target *target, const sw_buffer 
 bool sw_target_takes(const sw_write_target *target, const sw_buffer *key);
 
 /* Gives a group its offset. Where the file cannot seek it also writes the group, and sets *written. */
-SW_MUST_CHECK sw_status sw_target_place(sw_write_target *target, const sw_buffer *group, const sw_buffer *index,
-                                        uint64_t rows, uint64_t *offset, bool *written);
+SW_MUST_CHECK sw_status sw_target_place(sw_write_target *target, const sw_buffer *group,
+                                        const sw_buffer *index, uint64_t rows, uint64_t *offset,
+                                        bool *written);
 
 /* Ends the open file, if any. All of its groups must have been written. */
 SW_MUST_CHECK sw_status sw_target_close(sw_write_target *target);
