@@ -68,6 +68,12 @@ static sw_status start_round(sw_driver *driver)
     return SW_OK;
 }
 
+sw_status sw_driver_start_within(sw_driver *driver, sw_stream *input, size_t input_memory)
+{
+    *driver = (sw_driver){.ctx = input->ctx, .input = input, .input_memory = input_memory};
+    return start_round(driver);
+}
+
 sw_status sw_driver_start(sw_driver *driver, sw_ctx *ctx, sw_stream *input, size_t sink_wants)
 {
     SW_NEED(ctx, input);
@@ -75,8 +81,8 @@ sw_status sw_driver_start(sw_driver *driver, sw_ctx *ctx, sw_stream *input, size
     const size_t beyond_least = spare - SW_MIN(spare, input->least_memory);
     const size_t floor = spare / 8;
     const size_t share = SW_MIN(sink_wants, SW_MAX(input->elastic ? beyond_least / 2 : beyond_least, floor));
-    *driver = (sw_driver){.ctx = ctx, .input = input, .input_memory = spare - share, .sink_memory = share};
-    SW_TRY(start_round(driver));
+    SW_TRY(sw_driver_start_within(driver, input, spare - share));
+    driver->sink_memory = share;
     ctx->progress.stage++;
     return SW_OK;
 }

@@ -14,6 +14,9 @@ typedef struct {
 /* Splits the free memory, and prepares the input's first round. */
 SW_MUST_CHECK sw_status sw_driver_start(sw_driver *driver, sw_ctx *ctx, sw_stream *input, size_t sink_wants);
 
+/* The same when the caller has settled what the input may hold. */
+SW_MUST_CHECK sw_status sw_driver_start_within(sw_driver *driver, sw_stream *input, size_t input_memory);
+
 /* Pushes at most `waves` morsels on each lane; INT64_MAX runs to the end. It calls only the sink's push
  * and end_morsel, so another sink may take the next step. */
 SW_MUST_CHECK sw_status sw_driver_run(sw_driver *driver, sw_sink *sink, int64_t waves);

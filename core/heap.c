@@ -179,6 +179,11 @@ void *sw_new(sw_heap *heap, size_t size)
     return piece ? memset(piece, 0, size) : NULL;
 }
 
+void *sw_copy(sw_heap *heap, const void *from, size_t size)
+{
+    return sw_copy_text(heap, from, size);
+}
+
 char *sw_copy_text(sw_heap *heap, const char *text, size_t size)
 {
     char *copy = sw_new(heap, size + 1);

@@ -24,6 +24,7 @@ SW_MUST_CHECK sw_status sw_heap_defer(sw_heap *heap, void (*release)(void *), vo
 /* Zeroed and aligned to 16. It cannot be freed alone: for structs, names and small arrays. */
 void *sw_new(sw_heap *heap, size_t size);
 #define SW_NEW(heap, type, count) ((type *)sw_new(heap, sizeof(type) * (size_t)(count)))
+void *sw_copy(sw_heap *heap, const void *from, size_t size);
 char *sw_copy_text(sw_heap *heap, const char *text, size_t size); /* Adds a NUL. */
 char *sw_format(sw_heap *heap, const char *format, ...) SW_PRINTF(2, 3);
 

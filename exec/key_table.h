@@ -1,5 +1,6 @@
-/* Gives each distinct key a dense number, in order of first appearance. Null is a key, and floats go by
- * bit pattern. It is all in memory: its user watches its size, and spills. */
+/* Gives each distinct key a dense number; a batch's new keys get the next ones, in some repeatable
+ * order. Null is a key, and floats go by bit pattern. It is all in memory: its user watches its size, and
+ * spills. */
 #pragma once
 
 #include "core/table.h"
@@ -21,3 +22,5 @@ void sw_key_table_find(const sw_key_table *table, const sw_batch *rows, uint32_t
 
 sw_table *sw_key_table_keys(sw_key_table *table); /* Row i is key i. */
 size_t sw_key_table_bytes(const sw_key_table *table);
+
+enum { SW_KEY_SLOT_BYTES = 16 }; /* The most that a key takes besides its own values. */

@@ -4,6 +4,8 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <poll.h>
+#include <stdio.h>
+#include <stdlib.h>
 #include <sys/stat.h>
 #include <sys/uio.h>
 #include <unistd.h>
@@ -59,7 +61,7 @@ sw_file *sw_file_open(sw_heap *heap, const char *path, int flags)
         return NULL;
     sw_ctx *ctx = sw_heap_ctx(heap);
     const bool reading = (flags & O_ACCMODE) == O_RDONLY;
-    *file = (sw_file){.ctx = ctx, .fd = -1, .borrowed = strcmp(path, "-") == 0};
+    *file = (sw_file){.ctx = ctx, .fd = -1, .alignment = 1, .borrowed = strcmp(path, "-") == 0};
     int error = 0;
     if (file->borrowed) {
         file->fd = reading ? STDIN_FILENO : STDOUT_FILENO;
@@ -85,6 +87,42 @@ sw_file *sw_file_open(sw_heap *heap, const char *path, int flags)
     return file;
 }
 
+/* Gives an errno, or 0. */
+static int open_unnamed(sw_file *file, const char *directory)
+{
+    const int injected = sw_intercept(file->ctx, (sw_seam_call){.kind = SW_CALL_OPEN, .path = file->path});
+    if (injected)
+        return injected;
+    file->fd = open(directory, O_TMPFILE | O_RDWR | O_EXCL | O_CLOEXEC, 0600);
+    if (file->fd < 0 && errno == EOPNOTSUPP) {
+        char name[PATH_MAX];
+        snprintf(name, sizeof name, "%s/.spillway-XXXXXX", directory);
+        file->fd = mkostemp(name, O_CLOEXEC);
+        if (file->fd >= 0)
+            unlink(name);
+    }
+    return file->fd < 0 ? errno : 0;
+}
+
+sw_file *sw_file_open_unnamed(sw_heap *heap, const char *directory, bool direct)
+{
+    sw_file *file = SW_NEW(heap, sw_file, 1);
+    const char *path = sw_format(heap, "a spill file in %s", directory);
+    if (!file || !path)
+        return NULL;
+    *file = (sw_file){.ctx = sw_heap_ctx(heap), .fd = -1, .path = path, .seekable = true, .alignment = 1};
+    if (sw_heap_defer(heap, release_file, file) != SW_OK)
+        return NULL;
+    const int error = open_unnamed(file, directory);
+    if (error) {
+        sw_fail_errno(file->ctx, error, "create", path);
+        return NULL;
+    }
+    if (direct && fcntl(file->fd, F_SETFL, O_DIRECT) == 0)
+        file->alignment = SW_DISK_BLOCK;
+    return file;
+}
+
 static sw_status await(sw_file *file, short event)
 {
     struct pollfd watched = {.fd = file->fd, .events = event};
@@ -106,7 +144,7 @@ static sw_status transfer(sw_file *file, sw_call_kind kind, char *bytes, size_t 
             SW_TRY(await(file, reading ? POLLIN : POLLOUT));
         int error = sw_intercept(file->ctx, (sw_seam_call){.kind = kind, .path = file->path, .size = &size});
         if (!error) {
-            const struct iovec piece = {bytes, size};
+            const struct iovec piece = {bytes, sw_round_up(size, file->alignment)};
             const ssize_t result = (reading ? preadv2 : pwritev2)(file->fd, &piece, 1, offset, 0);
             if (result >= 0) {
                 *moved = (size_t)result;
@@ -170,7 +208,7 @@ sw_status sw_file_write_at(sw_file *file, const void *from, size_t size, uint64_
     /* Whole stretches only: a page that is written again would wait for its write-back. */
     const uint64_t stretch = 2 * SW_MIB;
     const uint64_t first = offset / stretch * stretch, end = (offset + size) / stretch * stretch;
-    if (end > first)
+    if (end > first && file->alignment == 1)
         sync_file_range(file->fd, (off_t)first, (off_t)(end - first), SYNC_FILE_RANGE_WRITE);
     return SW_OK;
 }

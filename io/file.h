@@ -3,6 +3,8 @@
 
 #include "core/buffer.h"
 
+enum { SW_DISK_BLOCK = 4096 };
+
 typedef struct {
     sw_ctx *ctx;
     int fd;           /* -1 once closed. */
@@ -12,12 +14,16 @@ typedef struct {
     bool borrowed;    /* The descriptor is not ours to close. */
     uint64_t size;    /* When it was opened. */
     int64_t modified_ns;
+    size_t alignment; /* Of transfers: 1, or SW_DISK_BLOCK with O_DIRECT. */
 } sw_file;
 
 /* The heap closes the file. Flags are open(2)'s, plus O_CLOEXEC; a created file is private to its user.
  * Reading a file that does not exist gives SW_NO_INPUT, and any other failure SW_IO. "-" is standard
  * input or output. Opening a FIFO for reading does not block. NULL on failure. */
 sw_file *sw_file_open(sw_heap *heap, const char *path, int flags);
+/* A file without a name in `directory`, which no kill can leave behind. With `direct`, it bypasses the
+ * page cache where the file system can. */
+sw_file *sw_file_open_unnamed(sw_heap *heap, const char *directory, bool direct);
 void sw_file_close(sw_file *file); /* Early; NULL is ignored. */
 
 /* Reads exactly `size` bytes; a file that ends sooner is SW_DATA. Safe from several lanes. */

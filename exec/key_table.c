@@ -1,0 +1,250 @@
+/* Open addressing over 32-bit slots: a key's number plus one in the low bits, and hash bits above.
+ *
+ * A batch is looked up in steps that know no types and take no branches: probe all rows by hash bits
+ * alone, copy in the new keys, then compare the others column by column. The few rows that met another
+ * key's bits go round again from the next slot. */
+#include "exec/key_table.h"
+
+#include "core/hash.h"
+#include "exec/key_cache.h"
+
+enum { SLOT_BITS_MIN = 6, SLOT_BITS_MAX = 31, PREFETCH_ROWS = 24 };
+
+struct sw_key_table {
+    sw_heap *heap;
+    sw_table *keys;
+    sw_buffer memory;
+    uint32_t *slots;
+    int slot_bits;
+    sw_key_cache *cache;
+    sw_table *uncached; /* The rows that the cache did not know. */
+};
+
+/* The rows of one batch on their way through the table. */
+typedef struct {
+    uint32_t slot[SW_BATCH_ROWS], tag[SW_BATCH_ROWS];
+    uint32_t pending[SW_BATCH_ROWS + 1], matched[SW_BATCH_ROWS + 1], fresh[SW_BATCH_ROWS + 1];
+    size_t pending_count, matched_count, fresh_count;
+} lookup;
+
+static uint32_t slot_mask(const sw_key_table *table)
+{
+    return ((uint32_t)1 << table->slot_bits) - 1;
+}
+
+static sw_status make_slots(sw_key_table *table, size_t keys)
+{
+    sw_ctx *ctx = sw_heap_ctx(table->heap);
+    table->slot_bits = SW_MAX(sw_bit_width(2 * SW_MAX(keys, 1) - 1), SLOT_BITS_MIN);
+    SW_ASSERT(ctx, table->slot_bits <= SLOT_BITS_MAX);
+    const size_t bytes = sizeof *table->slots << table->slot_bits;
+    table->slots = sw_buffer_scratch(&table->memory, bytes);
+    SW_NEED(ctx, table->slots);
+    memset(table->slots, 0, bytes);
+    return SW_OK;
+}
+
+sw_key_table *sw_key_table_new(sw_heap *parent, const sw_schema *schema)
+{
+    sw_heap *heap = schema ? sw_heap_new(parent) : NULL;
+    sw_key_table *table = SW_NEW(heap, sw_key_table, 1);
+    if (!table)
+        return NULL;
+    *table = (sw_key_table){.heap = heap,
+                            .keys = sw_table_new(heap, schema),
+                            .memory = {.heap = heap},
+                            .cache = sw_key_cache_new(heap, schema->count),
+                            .uncached = sw_table_new(heap, schema)};
+    return table->keys && table->cache && table->uncached && make_slots(table, 0) == SW_OK ? table : NULL;
+}
+
+void sw_key_table_free(sw_key_table *table)
+{
+    if (table)
+        sw_heap_free(table->heap);
+}
+
+sw_status sw_key_table_reset(sw_key_table *table, size_t expected)
+{
+    sw_table_clear(table->keys);
+    sw_key_cache_clear(table->cache);
+    SW_TRY(sw_table_reserve(table->keys, expected));
+    return make_slots(table, expected);
+}
+
+sw_table *sw_key_table_keys(sw_key_table *table)
+{
+    return table->keys;
+}
+
+size_t sw_key_table_bytes(const sw_key_table *table)
+{
+    return sw_heap_bytes(table->heap);
+}
+
+SW_VECTORIZED static void split_hashes(const uint64_t *restrict hashes, size_t rows, uint32_t mask,
+                                       lookup *restrict rows_in)
+{
+    for (size_t i = 0; i < rows; i++) {
+        rows_in->slot[i] = (uint32_t)hashes[i] & mask;
+        rows_in->tag[i] = (uint32_t)(hashes[i] >> 32) & ~mask;
+        rows_in->pending[i] = (uint32_t)i;
+    }
+}
+
+static void start_lookup(const sw_key_table *table, const sw_batch *rows, lookup *rows_in)
+{
+    uint64_t hashes[SW_BATCH_ROWS];
+    sw_hash_rows(rows->columns, table->keys->column_count, rows->rows, 0, hashes);
+    split_hashes(hashes, rows->rows, slot_mask(table), rows_in);
+    rows_in->pending_count = rows->rows;
+}
+
+/* Takes each pending row to a slot with its hash bits, or to an empty one, which it claims if `adding`. */
+SW_INLINE void probe(const sw_key_table *table, bool adding, lookup *restrict rows, uint32_t *restrict ids)
+{
+    uint32_t *restrict slots = table->slots;
+    const uint32_t mask = slot_mask(table), first_fresh = (uint32_t)table->keys->rows;
+    size_t matched = 0, fresh = 0;
+    for (size_t count = rows->pending_count, again; count; count = again) {
+        again = 0;
+        for (size_t i = 0; i < count; i++) {
+            __builtin_prefetch(&slots[rows->slot[rows->pending[SW_MIN(i + PREFETCH_ROWS, count - 1)]]]);
+            const uint32_t row = rows->pending[i], slot = rows->slot[row], tag = rows->tag[row];
+            uint32_t entry = slots[slot];
+            const uint32_t is_empty = !entry, is_other = !is_empty & ((entry ^ tag) > mask);
+            if (adding) {
+                entry |= (tag | (first_fresh + (uint32_t)fresh + 1)) & -is_empty;
+                slots[slot] = entry;
+                rows->fresh[fresh] = row;
+                fresh += is_empty;
+            }
+            ids[row] = (entry & mask) - 1;
+            rows->slot[row] = (slot + 1) & mask;
+            rows->matched[matched] = row;
+            matched += 1 - is_empty - is_other;
+            rows->pending[again] = row;
+            again += is_other;
+        }
+    }
+    rows->matched_count = matched;
+    rows->fresh_count = fresh;
+}
+
+SW_INLINE bool values_equal(sw_storage storage, const sw_vector *a, size_t a_row, const sw_column *b,
+                            size_t b_row)
+{
+    switch (storage) {
+    case SW_BOOLS: return a->bools[a_row] == b->bools[b_row];
+    case SW_WIDES: return a->wides[a_row] == b->wides[b_row];
+    case SW_STRS: return sw_str_equal_padded(a->strs[a_row], b->strs[b_row]);
+    default: return a->ints[a_row] == b->ints[b_row];
+    }
+}
+
+SW_INLINE void compare_as(sw_storage storage, const sw_vector *given, const sw_column *stored,
+                          const uint32_t *rows, size_t count, const uint32_t *ids, uint8_t *restrict differs)
+{
+    const sw_vector a = *given;
+    const sw_column b = *stored;
+    if (!a.valid && !b.has_nulls) {
+        for (size_t i = 0; i < count; i++)
+            differs[i] |= !values_equal(storage, &a, rows[i], &b, ids[rows[i]]);
+        return;
+    }
+    for (size_t i = 0; i < count; i++) {
+        const uint32_t id = ids[rows[i]];
+        const bool valid = sw_is_valid(&a, rows[i]);
+        differs[i] |=
+            (valid != (!b.has_nulls || b.valid[id])) | (valid & !values_equal(storage, &a, rows[i], &b, id));
+    }
+}
+
+/* Makes the matched rows whose key is another one pending again. */
+SW_VECTORIZED static void verify(const sw_key_table *table, const sw_batch *batch, lookup *rows,
+                                 const uint32_t *ids)
+{
+    uint8_t differs[SW_BATCH_ROWS];
+    const size_t count = rows->matched_count;
+    memset(differs, 0, count);
+    for (int i = 0; i < table->keys->column_count; i++) {
+        const sw_vector *given = &batch->columns[i];
+        const sw_column *stored = &table->keys->columns[i];
+        switch (given->storage) {
+        case SW_BOOLS: compare_as(SW_BOOLS, given, stored, rows->matched, count, ids, differs); break;
+        case SW_WIDES: compare_as(SW_WIDES, given, stored, rows->matched, count, ids, differs); break;
+        case SW_STRS: compare_as(SW_STRS, given, stored, rows->matched, count, ids, differs); break;
+        default: compare_as(SW_INTS, given, stored, rows->matched, count, ids, differs);
+        }
+    }
+    rows->pending_count = sw_select(differs, count, rows->pending);
+    for (size_t i = 0; i < rows->pending_count; i++)
+        rows->pending[i] = rows->matched[rows->pending[i]];
+}
+
+static sw_status grow(sw_key_table *table, size_t keys, lookup *rows)
+{
+    SW_TRY(make_slots(table, keys));
+    const uint32_t mask = slot_mask(table);
+    for (size_t first = 0; first < table->keys->rows; first += SW_BATCH_ROWS) {
+        const size_t count = SW_MIN(table->keys->rows - first, SW_BATCH_ROWS);
+        start_lookup(table, sw_table_view(table->keys, first, count), rows);
+        for (size_t i = 0; i < count; i++) {
+            uint32_t slot = rows->slot[i];
+            while (table->slots[slot])
+                slot = (slot + 1) & mask;
+            table->slots[slot] = rows->tag[i] | (uint32_t)(first + i + 1);
+        }
+    }
+    return SW_OK;
+}
+
+static sw_status add_by_hash(sw_key_table *table, const sw_batch *batch, uint32_t *ids)
+{
+    lookup rows;
+    const size_t most_keys = table->keys->rows + batch->rows;
+    if (most_keys > slot_mask(table) / 2 + 1)
+        SW_TRY(grow(table, most_keys, &rows));
+    start_lookup(table, batch, &rows);
+    while (rows.pending_count) {
+        probe(table, true, &rows, ids);
+        SW_TRY(sw_table_append(table->keys, batch, rows.fresh, rows.fresh_count));
+        verify(table, batch, &rows, ids);
+    }
+    return SW_OK;
+}
+
+sw_status sw_key_table_add(sw_key_table *table, const sw_batch *rows, uint32_t *ids)
+{
+    if (!table->keys->column_count) {
+        table->keys->rows |= rows->rows > 0;
+        memset(ids, 0, rows->rows * sizeof *ids);
+        return SW_OK;
+    }
+    uint32_t cells[SW_BATCH_ROWS], missed[SW_BATCH_ROWS + 1], found[SW_BATCH_ROWS], *cached;
+    SW_TRY(sw_key_cache_locate(table->cache, rows, cells, &cached));
+    if (!cached)
+        return add_by_hash(table, rows, ids);
+    const size_t miss_count = sw_key_cache_read(cached, cells, rows->rows, ids, missed);
+    if (!miss_count)
+        return SW_OK;
+    SW_TRY(sw_table_gather(table->uncached, rows, missed, miss_count));
+    SW_TRY(add_by_hash(table, &table->uncached->batch, found));
+    for (size_t i = 0; i < miss_count; i++)
+        ids[missed[i]] = cached[cells[missed[i]]] = found[i];
+    return SW_OK;
+}
+
+void sw_key_table_find(const sw_key_table *table, const sw_batch *rows, uint32_t *ids)
+{
+    if (!table->keys->column_count || !table->keys->rows) {
+        memset(ids, table->keys->rows ? 0 : 0xff, rows->rows * sizeof *ids);
+        return;
+    }
+    lookup sought;
+    start_lookup(table, rows, &sought);
+    while (sought.pending_count) {
+        probe(table, false, &sought, ids);
+        verify(table, rows, &sought, ids);
+    }
+}
