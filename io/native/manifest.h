@@ -14,12 +14,12 @@
 #define SW_TABLE_MANIFEST "manifest"
 #define SW_TABLE_READERS "readers"
 #define SW_TABLE_DATA "data"
+#define SW_TABLE_FILE_ENDING ".swb"
 
-/* Neighbouring rows of a file that one commit added. */
+/* Neighbouring rows of a file that were committed under one key. */
 typedef struct {
     uint64_t rows;
-    uint64_t version; /* That the commit made. */
-    uint64_t owner;   /* Of the commit's record; 0 for none. */
+    uint64_t owner; /* Of the commit's record; 0 for none. */
 } sw_table_span;
 
 typedef struct {
@@ -32,7 +32,6 @@ typedef struct {
 
 typedef struct {
     uint64_t owner; /* A hash of the record's key; never 0. */
-    uint64_t scope; /* A hash of the partition that its parameters own; 0 for none. */
     uint8_t fingerprint[16];
 } sw_table_record;
 

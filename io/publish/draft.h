@@ -11,7 +11,7 @@ typedef struct {
     sw_file *file;      /* Open for writing; NULL for a directory. */
     bool in_place;      /* The target is "-", a device or a FIFO, and `file` is the target itself. */
     unsigned file_mode; /* The permissions that a published file gets. */
-    struct sw_claims *claims;
+    int claims;         /* A descriptor whose claim shows that the draft is live; or -1. */
 } sw_draft;
 
 /* Makes missing parent directories. Write with sw_file_write, or if file->seekable with sw_file_write_at.
@@ -21,6 +21,9 @@ sw_draft *sw_draft_new(sw_heap *parent, const char *target);
 /* Syncs the file, renames it over the target and syncs the directory. A replaced file keeps its
  * permissions, and a new one gets the umask's. */
 SW_MUST_CHECK sw_status sw_draft_publish(sw_draft *draft);
+
+/* The same where the target is a directory, which then goes as the draft would have. */
+SW_MUST_CHECK sw_status sw_draft_publish_over_directory(sw_draft *draft);
 
 /* A whole small file, through a draft. */
 SW_MUST_CHECK sw_status sw_publish_bytes(sw_ctx *ctx, const char *target, const void *bytes, size_t size);
