@@ -41,6 +41,10 @@ struct sw_stream {
      * first next_round may raise least_memory to what the stream holds, and then clear `elastic`. */
     size_t least_memory;
     bool elastic;
+
+    /* Set where a second pass is cheap, as over files or a spool. Opens a new stream of those columns with
+     * the same rounds, morsels and rows. It has `again` too. Close it before this one. NULL on failure. */
+    sw_stream *(*again)(sw_stream *stream, const int *columns, int count);
 };
 
 /* A zeroed struct of `size` bytes that starts with a stream. `schema` must live as long as ctx->run. */

@@ -10,6 +10,8 @@ typedef struct {
     int bucket;
     sw_buffer edges; /* Morsel i is the filling morsels from edges[i] up to edges[i + 1]. */
     sw_bucket_reader **readers;
+    const int *columns; /* Those that it gives; NULL for all. */
+    sw_table **picked;  /* For each lane, if there are `columns`. */
 } bucket_stream;
 
 static sw_status cut_morsels(bucket_stream *self)
@@ -72,7 +74,39 @@ static sw_status begin(sw_stream *stream, int lane, int64_t morsel, bool *found)
 
 static sw_status next(sw_stream *stream, int lane, const sw_batch **batch)
 {
-    return sw_bucket_next(((bucket_stream *)stream)->readers[lane], batch);
+    const bucket_stream *self = (bucket_stream *)stream;
+    SW_TRY(sw_bucket_next(self->readers[lane], batch));
+    if (*batch && self->columns) {
+        sw_table *picked = self->picked[lane];
+        for (int i = 0; i < picked->column_count; i++)
+            picked->vectors[i] = (*batch)->columns[self->columns[i]];
+        picked->batch.rows = (*batch)->rows;
+        *batch = &picked->batch;
+    }
+    return SW_OK;
+}
+
+static sw_stream *again(sw_stream *stream, const int *columns, int count)
+{
+    const bucket_stream *self = (bucket_stream *)stream;
+    bucket_stream *copy = (bucket_stream *)sw_bucket_stream(self->partitioner, self->bucket);
+    if (!copy)
+        return NULL;
+    sw_ctx *ctx = stream->ctx;
+    int *own = SW_NEW(copy->stream.heap, int, count);
+    copy->stream.schema = sw_schema_pick(ctx->run, stream->schema, columns, count);
+    copy->picked = SW_NEW(copy->stream.heap, sw_table *, ctx->lanes);
+    if (!own || !copy->picked)
+        return NULL;
+    for (int i = 0; i < count; i++)
+        own[i] = self->columns ? self->columns[columns[i]] : columns[i];
+    copy->columns = own;
+    for (int lane = 0; lane < ctx->lanes; lane++) {
+        copy->picked[lane] = sw_table_new(copy->stream.heap, copy->stream.schema);
+        if (!copy->picked[lane])
+            return NULL;
+    }
+    return &copy->stream;
 }
 
 size_t sw_bucket_reader_memory(const sw_partitioner *partitioner)
@@ -94,6 +128,7 @@ sw_stream *sw_bucket_stream(sw_partitioner *partitioner, int bucket)
         return NULL;
     self->partitioner = partitioner;
     self->bucket = bucket;
+    self->stream.again = again;
     self->edges.heap = self->stream.heap;
     self->readers = SW_NEW(self->stream.heap, sw_bucket_reader *, ctx->lanes);
     self->stream.row_estimate = (int64_t)sw_bucket_measure(partitioner, bucket).rows;
