@@ -15,16 +15,33 @@ bool sw_cast_exists(sw_type from, sw_type to);
 /* Whether every value fits exactly and keeps its order, so that the cast cannot fail. */
 bool sw_cast_is_lossless(sw_type from, sw_type to);
 
-/* Immutable once prepared, so lanes may share one. */
+/* Immutable once prepared, so lanes may share one. The rest, after `mode`, is private. */
 typedef struct sw_cast {
     sw_type from, to;
     sw_cast_mode mode;
+
+    enum {
+        SW_CAST_NONE,
+        SW_CAST_SAME, /* The stored values stay. */
+        SW_CAST_NULLS,
+        SW_CAST_SCALE, /* Between kinds that are stored as integers: times `up`, divided by `down`. */
+        SW_CAST_CLOCK, /* By way of the wall clock. */
+        SW_CAST_TO_BOOL,
+        SW_CAST_TO_FLOAT,
+        SW_CAST_FROM_FLOAT,
+        SW_CAST_NARROW_FLOAT,
+        SW_CAST_PRINT,
+        SW_CAST_PARSE,
+        SW_CAST_BYTES,
+        SW_CAST_ITEMS,
+    } method;
+    sw_wide up, down, low, high;
     const sw_zone *from_zone, *to_zone;
-    const struct sw_cast *items; /* Between lists. */
+    const struct sw_cast *items;
 } sw_cast;
 
-/* SW_PLAN if there is no such cast. It loads a time zone only between a timestamp that has one and
- * another kind of value, and allocates only then and for lists. */
+/* SW_PLAN if there is no such cast. A value with no zone is on the wall clock of the other type's zone:
+ * only then, and for lists, does this allocate. */
 SW_MUST_CHECK sw_status sw_cast_prepare(sw_heap *heap, sw_type from, sw_type to, sw_cast_mode mode,
                                         sw_cast *cast);
 
@@ -38,3 +55,16 @@ SW_MUST_CHECK sw_status sw_cast_vector(const sw_cast *cast, const sw_vector *fro
 /* One value that is not a str, binary or list before or after, such as a bound in statistics. False if it
  * does not fit. It records no error. */
 bool sw_cast_value(const sw_cast *cast, sw_value from, sw_value *out);
+
+/* The least and greatest stored value of a type that is stored as integers. */
+void sw_type_range(sw_type type, sw_wide *low, sw_wide *high);
+
+sw_wide sw_ten_to(int power); /* 0 to 38. */
+
+/* Rounds halves away from zero. The divisor is positive. */
+static inline sw_wide sw_divide_rounding(sw_wide value, sw_wide divisor)
+{
+    const sw_wide quotient = value / divisor, rest = value - quotient * divisor;
+    const sw_wide size = rest < 0 ? -rest : rest;
+    return size < divisor - size ? quotient : quotient + (value < 0 ? -1 : 1);
+}

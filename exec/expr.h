@@ -71,9 +71,13 @@ const sw_expr *sw_expr_cast(sw_heap *heap, const sw_expr *value,
     sw_expr_call(heap, sw_function_named(name), (const sw_expr *const[]){__VA_ARGS__}, \
                  (int)SW_COUNT(((const sw_expr *const[]){__VA_ARGS__})))
 
+/* The same call or list on other arguments of the same types. It is not bound anew, so it means the same. */
+const sw_expr *sw_expr_with_args(sw_heap *heap, const sw_expr *expr, const sw_expr *const *args);
+
 bool sw_expr_equal(const sw_expr *a, const sw_expr *b);
 
-/* A literal in place of a scalar call whose arguments are all literals, unless it fails. */
+/* A literal in place of a scalar call whose arguments are all literals, unless it fails. The functions
+ * above do this to each argument. */
 const sw_expr *sw_expr_fold(sw_heap *heap, const sw_expr *expr);
 
 /* The type in which two values are compared, joined or chosen between. False if there is none. */

@@ -1,0 +1,396 @@
+/* Each cast is defined on one value. The common ones also have a vector loop, which converts all rows
+ * and says whether each surely fit; if not, the rows go through one by one. */
+#include "core/cast.h"
+
+#include <math.h>
+
+#include "core/calendar.h"
+#include "core/list.h"
+#include "core/text.h"
+
+static const int64_t EXACT_IN_DOUBLE = INT64_C(1) << 53;
+enum { EXACT_POWER_OF_TEN = 22 };
+
+static sw_wide integer_of(sw_type type, sw_value value)
+{
+    return sw_storage_of(type) == SW_WIDES ? value.w : value.i;
+}
+
+/* An int64_t is the low half of a wide, so this serves every integer storage. */
+static bool give_integer(const sw_cast *cast, sw_wide number, sw_value *out)
+{
+    *out = (sw_value){.w = number};
+    return number >= cast->low && number <= cast->high;
+}
+
+static bool scale(const sw_cast *cast, sw_wide number, sw_value *out)
+{
+    if (cast->up > 1)
+        return number >= cast->low / cast->up && number <= cast->high / cast->up &&
+               give_integer(cast, number * cast->up, out);
+    if (cast->down == 1)
+        return give_integer(cast, number, out);
+    const sw_wide quotient = number / cast->down, rest = number - quotient * cast->down;
+    if (rest && cast->mode == SW_CAST_EXACT)
+        return false;
+    if (cast->to.kind == SW_DECIMAL)
+        return give_integer(cast, sw_divide_rounding(number, cast->down), out);
+    const bool floors = cast->to.kind != SW_INT && cast->to.kind != SW_DURATION;
+    return give_integer(cast, quotient - (floors && rest < 0), out);
+}
+
+/* The nanoseconds since 1970 on a wall clock, as the new type has them. */
+static bool from_wall_clock(const sw_cast *cast, sw_wide nanos, sw_zone_span *recent, sw_value *out)
+{
+    const sw_wide day = SW_DAY_SECONDS * SW_SECOND_NANOS;
+    const sw_wide unit =
+        cast->to.kind == SW_DATE ? day : SW_SECOND_NANOS / sw_units_per_second(cast->to.unit);
+    if (cast->to.kind == SW_TIME)
+        nanos = nanos % day + (nanos % day < 0 ? day : 0);
+    if (cast->to_zone) {
+        const int64_t seconds = (int64_t)(nanos / SW_SECOND_NANOS - (nanos % SW_SECOND_NANOS < 0));
+        const sw_zone_instants instants = sw_zone_resolve(cast->to_zone, seconds, recent);
+        const int32_t skipped = cast->from.kind == SW_DATE ? 0 : instants.skipped;
+        nanos += (sw_wide)(instants.earliest + skipped - seconds) * SW_SECOND_NANOS;
+    }
+    return give_integer(cast, nanos / unit - (nanos % unit < 0), out);
+}
+
+static bool change_clock(const sw_cast *cast, int64_t stored, sw_zone_span *recent, sw_value *out)
+{
+    /* A zone, or the date, is lost or made up. */
+    if (cast->mode == SW_CAST_EXACT)
+        return false;
+    if (cast->from.kind == SW_DATE)
+        return from_wall_clock(cast, (sw_wide)stored * SW_DAY_SECONDS * SW_SECOND_NANOS, recent, out);
+    const int64_t per_second = sw_units_per_second(cast->from.unit);
+    sw_wide nanos = (sw_wide)stored * (SW_SECOND_NANOS / per_second);
+    if (cast->from_zone)
+        nanos += sw_zone_offset(cast->from_zone, sw_floor_div(stored, per_second), recent) * SW_SECOND_NANOS;
+    return from_wall_clock(cast, nanos, recent, out);
+}
+
+static double round_to_half(double number)
+{
+    int exponent = 0;
+    (void)frexp(number, &exponent);
+    const double step = ldexp(1, SW_MAX(exponent - 11, -24));
+    const double rounded = isfinite(number) ? rint(number / step) * step : number;
+    return fabs(rounded) > 65504 ? rounded * INFINITY : rounded;
+}
+
+static bool give_float(const sw_cast *cast, double number, sw_value *out)
+{
+    const int bits = cast->to.bits;
+    *out = (sw_value){.f = bits == 64 ? number : bits == 32 ? (double)(float)number : round_to_half(number)};
+    return out->f == number || isnan(number) || (cast->mode == SW_CAST_ROUNDING && isfinite(out->f));
+}
+
+static double nearest_float(const sw_cast *cast, sw_value from)
+{
+    const sw_wide number = integer_of(cast->from, from);
+    if (number >= -EXACT_IN_DOUBLE && number <= EXACT_IN_DOUBLE && cast->from.scale <= EXACT_POWER_OF_TEN)
+        return (double)(int64_t)number / (double)cast->down;
+    if (cast->down == 1)
+        return (double)number;
+    /* A division would round twice. */
+    char text[SW_PRINT_BYTES];
+    const char *end = sw_print_scalar(&(sw_printer){.type = cast->from}, from, text);
+    double nearest = 0;
+    sw_parse_float((sw_str){text, (size_t)(end - text)}, &nearest);
+    return nearest;
+}
+
+/* The decimal that a float prints as, if the type holds all of it. */
+static bool decimal_as_printed(sw_type type, double number, sw_value *out)
+{
+    char text[SW_PRINT_BYTES];
+    const char *end = sw_print_float(text, number);
+    return sw_parse_value(type, (sw_str){text, (size_t)(end - text)}, out);
+}
+
+static bool to_float(const sw_cast *cast, sw_value from, sw_value *out)
+{
+    if (!give_float(cast, nearest_float(cast, from), out))
+        return false;
+    if (cast->mode == SW_CAST_ROUNDING)
+        return true;
+    sw_value back;
+    if (cast->down == 1)
+        return (sw_wide)out->f == integer_of(cast->from, from);
+    return decimal_as_printed(cast->from, out->f, &back) &&
+           integer_of(cast->from, back) == integer_of(cast->from, from);
+}
+
+static bool from_float(const sw_cast *cast, double number, sw_value *out)
+{
+    const bool exact = cast->mode == SW_CAST_EXACT;
+    const double scaled = number * (double)cast->up;
+    if (!(fabs(scaled) < 1.5e38))
+        return false;
+    if (cast->to.kind == SW_INT)
+        return give_integer(cast, (sw_wide)number, out) && (!exact || trunc(number) == number);
+    if (!exact && fabs(scaled) < 1e15)
+        return give_integer(cast, (int64_t)round(scaled), out);
+    if (decimal_as_printed(cast->to, number, out))
+        return true;
+    return !exact && give_integer(cast, (sw_wide)roundl((long double)number * (long double)cast->up), out);
+}
+
+static bool to_bool(const sw_cast *cast, sw_value from, sw_value *out)
+{
+    const bool is_float = cast->from.kind == SW_FLOAT;
+    *out = (sw_value){.i = is_float ? from.f != 0 : integer_of(cast->from, from) != 0};
+    return cast->mode == SW_CAST_ROUNDING || !out->i ||
+           (is_float ? from.f == 1 : integer_of(cast->from, from) == cast->down);
+}
+
+static bool parse(const sw_cast *cast, sw_str text, sw_zone_span *recent, sw_value *out)
+{
+    sw_value wall;
+    if (!cast->to_zone || !sw_parse_value(SW_TEMPORAL_TYPE(SW_TIMESTAMP, cast->to.unit), text, &wall))
+        return sw_parse_value(cast->to, text, out);
+    return from_wall_clock(cast, (sw_wide)wall.i * (SW_SECOND_NANOS / sw_units_per_second(cast->to.unit)),
+                           recent, out);
+}
+
+/* All that needs no memory. */
+static bool convert(const sw_cast *cast, sw_value from, sw_zone_span *recent, sw_value *out)
+{
+    *out = from;
+    switch (cast->method) {
+    case SW_CAST_SAME: return true;
+    case SW_CAST_SCALE: return scale(cast, integer_of(cast->from, from), out);
+    case SW_CAST_CLOCK: return change_clock(cast, from.i, recent, out);
+    case SW_CAST_TO_BOOL: return to_bool(cast, from, out);
+    case SW_CAST_TO_FLOAT: return to_float(cast, from, out);
+    case SW_CAST_FROM_FLOAT: return from_float(cast, from.f, out);
+    case SW_CAST_NARROW_FLOAT: return give_float(cast, from.f, out);
+    case SW_CAST_PARSE: return parse(cast, from.s, recent, out);
+    case SW_CAST_BYTES:
+        return cast->to.kind == SW_STR ? sw_is_utf8(from.s) : from.s.size == cast->to.fixed_size;
+    default: return false;
+    }
+}
+
+bool sw_cast_value(const sw_cast *cast, sw_value from, sw_value *out)
+{
+    *out = from;
+    return from.is_null || convert(cast, from, &(sw_zone_span){0}, out);
+}
+
+/* ---- Vector loops ---- */
+
+SW_VECTORIZED static bool all_within(const int64_t *values, size_t rows, int64_t low, int64_t high)
+{
+    int64_t least = low, most = high;
+    for (size_t i = 0; i < rows; i++) {
+        least = SW_MIN(least, values[i]);
+        most = SW_MAX(most, values[i]);
+    }
+    return least == low && most == high;
+}
+
+static bool all_ints_within(const sw_vector *from, size_t rows, sw_wide low, sw_wide high)
+{
+    return (low <= INT64_MIN && high >= INT64_MAX) ||
+           all_within(from->ints, rows, (int64_t)SW_MAX(low, INT64_MIN), (int64_t)SW_MIN(high, INT64_MAX));
+}
+
+SW_VECTORIZED static void multiply_ints(const int64_t *restrict from, size_t rows, int64_t factor,
+                                        int64_t *restrict to)
+{
+    for (size_t i = 0; i < rows; i++)
+        to[i] = from[i] * factor;
+}
+
+SW_VECTORIZED static void ints_to_floats(const int64_t *restrict from, size_t rows, double divisor,
+                                         double *restrict to)
+{
+    for (size_t i = 0; i < rows; i++)
+        to[i] = (double)from[i];
+    for (size_t i = 0; divisor != 1 && i < rows; i++)
+        to[i] /= divisor;
+}
+
+SW_VECTORIZED static bool floats_to_ints(const double *restrict from, size_t rows, int64_t *restrict to)
+{
+    int64_t outside = 0;
+    for (size_t i = 0; i < rows; i++) {
+        const int64_t inside = fabs(from[i]) < 0x1p63;
+        outside |= inside ^ 1;
+        to[i] = (int64_t)(inside ? from[i] : 0);
+    }
+    return !outside;
+}
+
+static bool scale_all(const sw_cast *cast, const sw_vector *from, size_t rows, sw_column *space,
+                      sw_vector *out)
+{
+    if (from->storage == SW_BOOLS && space->storage == SW_INTS && cast->up == 1) {
+        for (size_t i = 0; i < rows; i++)
+            space->ints[i] = from->bools[i];
+        return true;
+    }
+    if (from->storage != SW_INTS || cast->up > INT64_MAX || cast->down > INT64_MAX)
+        return false;
+    if (cast->down > 1) {
+        if (cast->from.kind != SW_TIMESTAMP || cast->mode == SW_CAST_EXACT)
+            return false;
+        for (size_t i = 0; i < rows; i++)
+            space->ints[i] = sw_floor_div(from->ints[i], (int64_t)cast->down);
+        return all_ints_within(out, rows, cast->low, cast->high);
+    }
+    if (!all_ints_within(from, rows, cast->low / cast->up, cast->high / cast->up))
+        return false;
+    const int64_t factor = (int64_t)cast->up;
+    if (space->storage == SW_WIDES) {
+        for (size_t i = 0; i < rows; i++)
+            space->wides[i] = (sw_wide)from->ints[i] * factor;
+    } else if (factor == 1) {
+        out->values = from->values;
+    } else {
+        multiply_ints(from->ints, rows, factor, space->ints);
+    }
+    return true;
+}
+
+static bool convert_all(const sw_cast *cast, const sw_vector *from, size_t rows, sw_column *space,
+                        sw_vector *out)
+{
+    const bool rounds = cast->mode == SW_CAST_ROUNDING;
+    switch (cast->method) {
+    case SW_CAST_SCALE: return scale_all(cast, from, rows, space, out);
+    case SW_CAST_TO_FLOAT:
+        if (from->storage != SW_INTS || cast->to.bits != 64 || (!rounds && cast->down > 1))
+            return false;
+        ints_to_floats(from->ints, rows, (double)cast->down, space->floats);
+        return (rounds && cast->down == 1) || all_ints_within(from, rows, -EXACT_IN_DOUBLE, EXACT_IN_DOUBLE);
+    case SW_CAST_FROM_FLOAT:
+        return rounds && cast->to.kind == SW_INT && space->storage == SW_INTS &&
+               floats_to_ints(from->floats, rows, space->ints) &&
+               all_ints_within(out, rows, cast->low, cast->high);
+    default: return false;
+    }
+}
+
+/* ---- Row by row ---- */
+
+typedef struct {
+    const sw_cast *cast;
+    sw_column *space;
+    sw_zone_span recent;
+    sw_heap *scratch; /* For lists; made on first use. */
+    sw_buffer text;
+    sw_column items, new_items;
+} caster;
+
+static sw_status need_scratch(caster *self)
+{
+    if (self->scratch)
+        return SW_OK;
+    self->scratch = sw_heap_new(self->space->heap);
+    SW_NEED(sw_heap_ctx(self->space->heap), self->scratch);
+    self->text.heap = self->scratch;
+    if (self->cast->items) {
+        sw_column_init(&self->items, self->scratch, sw_storage_of(self->cast->items->from));
+        sw_column_init(&self->new_items, self->scratch, sw_storage_of(self->cast->items->to));
+    }
+    return SW_OK;
+}
+
+static sw_status print(caster *self, sw_value from, sw_value *out)
+{
+    const sw_printer printer = {self->cast->from, self->cast->from_zone};
+    char scalar[SW_PRINT_BYTES];
+    sw_str text = {scalar, 0};
+    if (printer.type.kind == SW_LIST) {
+        SW_TRY(need_scratch(self));
+        self->text.size = 0;
+        SW_TRY(sw_print_value(&printer, from, &self->text));
+        text = (sw_str){self->text.data, self->text.size};
+    } else {
+        text.size = (size_t)(sw_print_scalar(&printer, from, scalar) - scalar);
+    }
+    char *copy = sw_arena_take(&self->space->text, text.size);
+    SW_NEED(sw_heap_ctx(self->space->heap), copy);
+    *out = (sw_value){.s = {memcpy(copy, text.data, text.size), text.size}};
+    return SW_OK;
+}
+
+static sw_status convert_items(caster *self, sw_str list, sw_value *out, bool *fits)
+{
+    SW_TRY(need_scratch(self));
+    const size_t count = sw_list_length(list);
+    SW_TRY(sw_column_start(&self->items, count));
+    sw_list_reader reader = sw_list_read(list, self->items.storage);
+    sw_value item;
+    for (size_t i = 0; sw_list_next(&reader, &item); i++)
+        sw_column_set(&self->items, i, 1, item);
+    sw_vector items = sw_column_view(&self->items);
+    uint32_t misfit;
+    SW_TRY(sw_cast_vector(self->cast->items, &items, count, &self->new_items, &items, &misfit));
+    *fits = misfit == SW_NO_ROW;
+    *out = (sw_value){0};
+    return sw_list_pack(&items, 0, count, &self->space->text, &out->s);
+}
+
+static sw_status report_misfit(const sw_cast *cast, sw_heap *heap, sw_value value)
+{
+    const char *text = sw_value_text(heap, cast->from, value);
+    SW_NEED(sw_heap_ctx(heap), text);
+    return sw_fail(sw_heap_ctx(heap), SW_DATA, "the %s value \"%s\" does not fit in %s",
+                   sw_type_name(cast->from).text, sw_excerpt(sw_str_of(text)).text,
+                   sw_type_name(cast->to).text);
+}
+
+static sw_status convert_each(caster *self, const sw_vector *from, size_t rows, uint32_t *misfit)
+{
+    const sw_cast *cast = self->cast;
+    for (size_t i = 0; i < rows; i++) {
+        const sw_value value = sw_vector_get(from, i);
+        sw_value result;
+        bool fits = true;
+        if (value.is_null)
+            result = value;
+        else if (cast->method == SW_CAST_PRINT)
+            SW_TRY(print(self, value, &result));
+        else if (cast->method == SW_CAST_ITEMS)
+            SW_TRY(convert_items(self, value.s, &result, &fits));
+        else
+            fits = convert(cast, value, &self->recent, &result);
+        if (!fits && !misfit)
+            return report_misfit(cast, self->space->heap, value);
+        if (!fits) {
+            *misfit = SW_MIN(*misfit, (uint32_t)i);
+            result.is_null = true;
+        }
+        sw_column_set(self->space, i, 1, result);
+    }
+    return SW_OK;
+}
+
+sw_status sw_cast_vector(const sw_cast *cast, const sw_vector *from, size_t rows, sw_column *space,
+                         sw_vector *out, uint32_t *misfit)
+{
+    const sw_vector source = *from; /* `out` may be `from`. */
+    if (misfit)
+        *misfit = SW_NO_ROW;
+    *out = source;
+    if (cast->method == SW_CAST_SAME)
+        return SW_OK;
+    if (cast->method == SW_CAST_NULLS) {
+        SW_TRY(sw_column_fill(space, (sw_value){.is_null = true}, rows));
+        *out = sw_column_view(space);
+        return SW_OK;
+    }
+    SW_TRY(sw_column_start(space, rows));
+    *out = (sw_vector){.storage = space->storage, .values = space->values, .valid = source.valid};
+    if (convert_all(cast, &source, rows, space, out))
+        return SW_OK;
+    caster self = {.cast = cast, .space = space};
+    const sw_status status = convert_each(&self, &source, rows, misfit);
+    sw_heap_free(self.scratch);
+    *out = sw_column_view(space);
+    return status;
+}
