@@ -116,10 +116,11 @@ static unsigned signs_of_time(const sw_spelled_time *time)
            (sw_spelled_time_value(time, nanos, &value) ? 0 : HAS_FAR_TIME);
 }
 
-static sw_evidence evidence_as_date(sw_str text)
+static sw_evidence evidence_as_date(const sw_text_rules *rules, sw_str text)
 {
     sw_spelled_date date;
-    if (!sw_spell_out_date(text, &date))
+    /* One mistyped date must not overturn the order that date_format states. */
+    if (!sw_spell_out_date(text, &date) || (rules->options->date_format && date.orders_differ))
         return allowing(0, 0, 0);
     const unsigned signs = signs_of_time(date.day_first ? &date.as_day_first : &date.as_month_first) |
                            (date.orders_differ ? HAS_TWO_ORDERS : 0) |
@@ -138,7 +139,7 @@ static sw_evidence evidence_without_format(const sw_text_rules *rules, sw_str te
         if (allowed(number))
             return number;
     }
-    return evidence_as_date(text);
+    return evidence_as_date(rules, text);
 }
 
 sw_evidence sw_evidence_of(const sw_text_rules *rules, sw_str text, sw_origin origin)
@@ -156,11 +157,6 @@ sw_evidence sw_evidence_of(const sw_text_rules *rules, sw_str text, sw_origin or
         evidence.signs |= signs_of_time(&time);
     }
     return evidence;
-}
-
-sw_evidence sw_evidence_of_list(void)
-{
-    return allowing(SW_AS_LIST, 0, 0);
 }
 
 static unsigned notations_of(const sw_type *type)
@@ -196,6 +192,11 @@ sw_evidence sw_evidence_merge(sw_evidence column, sw_evidence value, const sw_ty
     const sw_evidence both = {column.ruled_out | value.ruled_out, column.fractional | value.fractional,
                               column.signs | value.signs};
     return given && !(allowed(both) & notations_of(given)) ? column : both;
+}
+
+bool sw_evidence_has_value(sw_evidence evidence)
+{
+    return evidence.signs & HAS_VALUE;
 }
 
 bool sw_evidence_is_final(sw_evidence evidence, const sw_type *given)

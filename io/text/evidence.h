@@ -55,7 +55,6 @@ bool sw_is_null_word(const sw_text_rules *rules, sw_str text);
 bool sw_is_listed_null(const sw_scan_options *options, sw_str text);
 
 sw_evidence sw_evidence_of(const sw_text_rules *rules, sw_str text, sw_origin origin);
-sw_evidence sw_evidence_of_list(void);
 /* What gives this type; false if inference never does. */
 bool sw_evidence_of_type(sw_type type, sw_evidence *evidence);
 
@@ -67,6 +66,7 @@ static inline bool sw_evidence_equal(sw_evidence a, sw_evidence b)
     return a.ruled_out == b.ruled_out && a.fractional == b.fractional && a.signs == b.signs;
 }
 
+bool sw_evidence_has_value(sw_evidence evidence);
 /* Whether no further value can change the reading. */
 bool sw_evidence_is_final(sw_evidence evidence, const sw_type *given);
 /* The one number notation that the evidence proves, or 0. */

@@ -1,0 +1,36 @@
+/* CSV and TSV differ only in the separator that they write, and try first when they read. */
+#include "io/csv/parser.h"
+#include "io/text/encoder.h"
+
+static sw_status find_layout(sw_text_columns *columns, const sw_text_head *head, const sw_text_layout **layout)
+{
+    return sw_csv_find_layout(columns, head, head->format == &sw_tsv_format ? '\t' : ',', layout);
+}
+
+static sw_status describe(sw_source *source)
+{
+    static const sw_text_syntax syntax = {.find_layout = find_layout,
+                                          .new_parser = sw_csv_new_parser,
+                                          .parser_bytes = sw_csv_parser_bytes,
+                                          .split = sw_csv_split,
+                                          .fields = sw_csv_fields,
+                                          .observe = sw_csv_observe};
+    SW_TRY(sw_text_describe(source, &syntax));
+    if (!source->file_schema->count)
+        return sw_fail(source->ctx, SW_DATA, "%s is empty, and so has no header; give schema= to read it as no rows",
+                       strcmp(source->files[0].path, "-") == 0 ? "standard input" : source->files[0].path);
+    return SW_OK;
+}
+
+static sw_encoder *new_csv_encoder(sw_heap *heap, const sw_write_options *options)
+{
+    return sw_text_encoder_new(heap, options, ',');
+}
+
+static sw_encoder *new_tsv_encoder(sw_heap *heap, const sw_write_options *options)
+{
+    return sw_text_encoder_new(heap, options, '\t');
+}
+
+const sw_file_format sw_csv_format = {.name = "csv", .describe = describe, .read = sw_text_read, .new_encoder = new_csv_encoder};
+const sw_file_format sw_tsv_format = {.name = "tsv", .describe = describe, .read = sw_text_read, .new_encoder = new_tsv_encoder};
