@@ -2,7 +2,8 @@
 #include "io/csv/parser.h"
 #include "io/text/encoder.h"
 
-static sw_status find_layout(sw_text_columns *columns, const sw_text_head *head, const sw_text_layout **layout)
+static sw_status find_layout(sw_text_columns *columns, const sw_text_head *head,
+                             const sw_text_layout **layout)
 {
     return sw_csv_find_layout(columns, head, head->format == &sw_tsv_format ? '\t' : ',', layout);
 }
@@ -17,7 +18,8 @@ static sw_status describe(sw_source *source)
                                           .observe = sw_csv_observe};
     SW_TRY(sw_text_describe(source, &syntax));
     if (!source->file_schema->count)
-        return sw_fail(source->ctx, SW_DATA, "%s is empty, and so has no header; give schema= to read it as no rows",
+        return sw_fail(source->ctx, SW_DATA,
+                       "%s is empty, and so has no header; give schema= to read it as no rows",
                        strcmp(source->files[0].path, "-") == 0 ? "standard input" : source->files[0].path);
     return SW_OK;
 }
@@ -32,5 +34,7 @@ static sw_encoder *new_tsv_encoder(sw_heap *heap, const sw_write_options *option
     return sw_text_encoder_new(heap, options, '\t');
 }
 
-const sw_file_format sw_csv_format = {.name = "csv", .describe = describe, .read = sw_text_read, .new_encoder = new_csv_encoder};
-const sw_file_format sw_tsv_format = {.name = "tsv", .describe = describe, .read = sw_text_read, .new_encoder = new_tsv_encoder};
+const sw_file_format sw_csv_format = {
+    .name = "csv", .describe = describe, .read = sw_text_read, .new_encoder = new_csv_encoder};
+const sw_file_format sw_tsv_format = {
+    .name = "tsv", .describe = describe, .read = sw_text_read, .new_encoder = new_tsv_encoder};

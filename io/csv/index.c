@@ -39,7 +39,8 @@ SW_INLINE void index_with(sw_matcher match, sw_csv_index *task)
             most_rows = 1;
         }
         const char *here = index.text.data + at;
-        const sw_structure found = sw_find_structure(match, here, sw_first_bits(index.text.size - at), index.dialect, &state);
+        const sw_structure found =
+            sw_find_structure(match, here, sw_first_bits(index.text.size - at), index.dialect, &state);
         quotes |= found.quotes;
         escapes |= found.escapes;
         if (SW_UNLIKELY(found.after_the_close))
@@ -48,7 +49,8 @@ SW_INLINE void index_with(sw_matcher match, sw_csv_index *task)
         uint64_t row_ends = found.row_ends;
         do {
             const uint64_t up_to_it = row_ends ^ (row_ends - 1);
-            index.row_starts[rows + 1] = (uint32_t)fields + (uint32_t)__builtin_popcountll(found.field_ends & up_to_it);
+            index.row_starts[rows + 1] =
+                (uint32_t)fields + (uint32_t)__builtin_popcountll(found.field_ends & up_to_it);
             rows += row_ends != 0;
             row_ends &= row_ends - 1;
         } while (row_ends);

@@ -55,9 +55,10 @@ static sw_status sniff(file_start *self, char usual)
     const char declared = take_separator_line(self, newline);
     skip_lines(self, self->options->skip_rows, newline);
     const sw_str rest = {copy + self->skipped, self->text.size - self->skipped};
-    SW_TRY(sw_csv_sniff(self->scratch, self->options, rest, newline, self->options->separator ? self->options->separator : declared,
-                        usual, &self->shape));
-    if (!self->shape.is_found && self->head->is_whole && sw_skim_rows(rest, self->shape.dialect).ends_in_quotes)
+    SW_TRY(sw_csv_sniff(self->scratch, self->options, rest, newline,
+                        self->options->separator ? self->options->separator : declared, usual, &self->shape));
+    if (!self->shape.is_found && self->head->is_whole &&
+        sw_skim_rows(rest, self->shape.dialect).ends_in_quotes)
         return sw_fail(self->ctx, SW_DATA, "%s:%lld: a quote in the header is never closed", self->head->path,
                        (long long)line_at(self, self->skipped));
     return SW_OK;
@@ -69,17 +70,21 @@ static sw_status check_header(const file_start *self, sw_str line)
     const long long number = line_at(self, (size_t)(line.data - self->text.data));
     const bool is_header = !self->options->no_header;
     if (is_header && (!sw_is_utf8(line) || memchr(line.data, '\0', line.size)))
-        return sw_fail(self->ctx, SW_DATA, "%s:%lld: the header is not UTF-8 text: %s; if this is CSV, " SW_ENCODING_HINT, path,
+        return sw_fail(self->ctx, SW_DATA,
+                       "%s:%lld: the header is not UTF-8 text: %s; if this is CSV, " SW_ENCODING_HINT, path,
                        number, sw_excerpt(line).text);
     if (self->shape.header.fields > SW_COLUMNS_MAX)
         return sw_fail(self->ctx, SW_DATA, "%s:%lld: there are %d columns, and the limit is %d", path, number,
                        self->shape.header.fields, SW_COLUMNS_MAX);
     if (self->shape.header.is_misquoted)
         return sw_fail(self->ctx, SW_DATA,
-                       "%s:%lld: a field goes on after its closing quote: %s; double the quotes inside it, or give separator= or skip_rows=",
+                       "%s:%lld: a field goes on after its closing quote: %s; double the quotes inside it, "
+                       "or give separator= or skip_rows=",
                        path, number, sw_excerpt(line).text);
     if (is_header && self->shape.has_title && !self->options->has_skip_rows)
-        return sw_fail(self->ctx, SW_DATA, "%s:%lld: \"%s\" looks like a title; give skip_rows= with the number of lines above the header, or 0 if this is it",
+        return sw_fail(self->ctx, SW_DATA,
+                       "%s:%lld: \"%s\" looks like a title; give skip_rows= with the number of lines above "
+                       "the header, or 0 if this is it",
                        path, number, sw_excerpt(line).text);
     return SW_OK;
 }
@@ -131,7 +136,8 @@ static sw_status match_columns(const file_start *self, const sw_schema *names, i
         if ((columns[field] = sw_schema_find(known->names, names->fields[field].name)) >= 0)
             is_taken[columns[field]] = true;
     for (int field = 0; field < names->count; field++) {
-        const int alike = columns[field] < 0 ? sw_text_columns_find_alike(known, names->fields[field].name) : -1;
+        const int alike =
+            columns[field] < 0 ? sw_text_columns_find_alike(known, names->fields[field].name) : -1;
         if (alike >= 0 && !is_taken[alike]) {
             columns[field] = alike;
             is_taken[alike] = true;
@@ -139,7 +145,8 @@ static sw_status match_columns(const file_start *self, const sw_schema *names, i
     }
     for (int field = 0; field < names->count; field++)
         if (columns[field] < 0)
-            SW_NEED(self->ctx, (columns[field] = sw_text_columns_add(known, names->fields[field].name, -1, self->head->path)) >= 0);
+            SW_NEED(self->ctx, (columns[field] = sw_text_columns_add(known, names->fields[field].name, -1,
+                                                                     self->head->path)) >= 0);
     if (known->names->count > known_count)
         sw_text_columns_match_given(known);
     return SW_OK;
@@ -148,8 +155,10 @@ static sw_status match_columns(const file_start *self, const sw_schema *names, i
 /* Whether two layouts could share their header and columns. */
 static bool has_same_header(const sw_text_layout *previous, const sw_text_layout *layout)
 {
-    return previous && previous->field_count == layout->field_count && previous->dialect.separator == layout->dialect.separator &&
-           previous->dialect.is_padded == layout->dialect.is_padded && sw_str_equal(previous->header, layout->header);
+    return previous && previous->field_count == layout->field_count &&
+           previous->dialect.separator == layout->dialect.separator &&
+           previous->dialect.is_padded == layout->dialect.is_padded &&
+           sw_str_equal(previous->header, layout->header);
 }
 
 static sw_status read_names(const file_start *self, sw_str row, sw_text_layout *layout)
@@ -178,14 +187,17 @@ static sw_status make_layout(const file_start *self, sw_text_layout *layout)
     const bool has_header = !self->options->no_header;
     const size_t size = SW_MIN(self->skipped + (has_header ? header->end : 0), self->head->text.size);
     const sw_text_layout *previous = self->head->previous;
-    *layout = (sw_text_layout){.dialect = shape->dialect, .preamble = {self->text.data, size}, .first_line = line_at(self, size)};
+    *layout = (sw_text_layout){
+        .dialect = shape->dialect, .preamble = {self->text.data, size}, .first_line = line_at(self, size)};
     if (previous && sw_str_equal(previous->preamble, layout->preamble))
         layout->preamble = previous->preamble;
     else
         SW_NEED(self->ctx, layout->preamble.data = sw_copy_text(self->columns->heap, self->text.data, size));
-    layout->header = has_header ? (sw_str){layout->preamble.data + self->skipped + header->start, line.size} : SW_EMPTY_STR;
+    layout->header = has_header ? (sw_str){layout->preamble.data + self->skipped + header->start, line.size}
+                                : SW_EMPTY_STR;
     /* Fields after the last name are no columns, unless the first rows have something there. */
-    layout->field_count = has_header ? SW_MIN(header->fields, SW_MAX(header->width, shape->widest_row)) : header->fields;
+    layout->field_count =
+        has_header ? SW_MIN(header->fields, SW_MAX(header->width, shape->widest_row)) : header->fields;
     layout->has_spare_fields = SW_MAX(header->fields, shape->first_row.fields) > layout->field_count;
     self->columns->rules.commas_separate |= shape->dialect.separator == ',';
     return read_names(self, row, layout);
@@ -202,16 +214,21 @@ static bool starts_as_before(const sw_text_head *head)
            memcmp(head->text.data, preamble.data, preamble.size) == 0;
 }
 
-sw_status sw_csv_find_layout(sw_text_columns *columns, const sw_text_head *head, char usual, const sw_text_layout **layout)
+sw_status sw_csv_find_layout(sw_text_columns *columns, const sw_text_head *head, char usual,
+                             const sw_text_layout **layout)
 {
     *layout = starts_as_before(head) ? head->previous : NULL;
     if (*layout)
         return SW_OK;
-    file_start self = {.columns = columns, .options = columns->rules.options, .head = head,
-                       .ctx = sw_heap_ctx(columns->heap), .scratch = sw_heap_new(columns->heap)};
+    file_start self = {.columns = columns,
+                       .options = columns->rules.options,
+                       .head = head,
+                       .ctx = sw_heap_ctx(columns->heap),
+                       .scratch = sw_heap_new(columns->heap)};
     SW_TRY(sniff(&self, usual));
-    const bool is_sure = self.shape.is_sure || !head->can_grow ||
-                         (head->text.size >= SURE_BYTES && self.shape.first_row.start > self.shape.header.start);
+    const bool is_sure =
+        self.shape.is_sure || !head->can_grow ||
+        (head->text.size >= SURE_BYTES && self.shape.first_row.start > self.shape.header.start);
     if (self.shape.is_found && is_sure) {
         sw_text_layout *made = SW_NEW(columns->heap, sw_text_layout, 1);
         SW_NEED(self.ctx, *layout = made);

@@ -50,23 +50,28 @@ size_t sw_csv_parser_bytes(const sw_text_columns *columns, int count)
 
 static sw_status adopt_layout(csv_parser *self, const sw_text_layout *layout)
 {
-    const size_t limit = most_fields((size_t)layout->field_count), columns = (size_t)self->columns->names->count;
-    uint32_t *field_ends = sw_buffer_scratch(&self->field_ends, (limit + SW_CSV_INDEX_SPARE) * sizeof *field_ends);
+    const size_t limit = most_fields((size_t)layout->field_count),
+                 columns = (size_t)self->columns->names->count;
+    uint32_t *field_ends =
+        sw_buffer_scratch(&self->field_ends, (limit + SW_CSV_INDEX_SPARE) * sizeof *field_ends);
     int *field_of_column = sw_buffer_scratch(&self->field_of_column, columns * sizeof *field_of_column);
     SW_NEED(sw_heap_ctx(self->heap), field_ends && field_of_column);
     memset(field_ends, 0, (size_t)(layout->field_count + 1) * sizeof *field_ends);
     memset(field_of_column, -1, columns * sizeof *field_of_column);
     for (int field = 0; field < layout->field_count; field++)
         field_of_column[layout->columns[field]] = field;
-    self->index = (sw_csv_index){
-        .dialect = layout->dialect, .most_fields = limit, .field_ends = field_ends, .row_starts = self->row_starts};
+    self->index = (sw_csv_index){.dialect = layout->dialect,
+                                 .most_fields = limit,
+                                 .field_ends = field_ends,
+                                 .row_starts = self->row_starts};
     self->layout = layout;
     return SW_OK;
 }
 
 static sw_str bare_field(const csv_parser *self, size_t field, size_t row_end)
 {
-    return sw_csv_bare_field(sw_csv_raw_field(&self->index, field), field + 1 == row_end, self->layout->dialect);
+    return sw_csv_bare_field(sw_csv_raw_field(&self->index, field), field + 1 == row_end,
+                             self->layout->dialect);
 }
 
 static bool are_empty(const csv_parser *self, size_t field, size_t row_end)
@@ -82,10 +87,12 @@ static bool are_empty(const csv_parser *self, size_t field, size_t row_end)
 static sw_status flaw_field_count(const csv_parser *self, sw_text_tile *tile, size_t row, size_t count)
 {
     const size_t expected = (size_t)self->layout->field_count;
-    const char *fix = count > expected ? "quote any value that holds the separator" : "a value is missing, or the row is cut short";
+    const char *fix = count > expected ? "quote any value that holds the separator"
+                                       : "a value is missing, or the row is cut short";
     const bool is_early = sw_tile_line(tile, row) < self->layout->first_line + 3;
-    return sw_tile_flaw(tile, row, false, "found %zu field%s, expected %zu; %s%s", count, count == 1 ? "" : "s", expected, fix,
-                        is_early ? "; or give skip_rows= if a title stands above the header, or separator=" : "");
+    return sw_tile_flaw(
+        tile, row, false, "found %zu field%s, expected %zu; %s%s", count, count == 1 ? "" : "s", expected,
+        fix, is_early ? "; or give skip_rows= if a title stands above the header, or separator=" : "");
 }
 
 static sw_status check_row(csv_parser *self, sw_text_tile *tile, size_t row, size_t first, size_t end)
@@ -97,12 +104,16 @@ static sw_status check_row(csv_parser *self, sw_text_tile *tile, size_t row, siz
     for (size_t field = first; self->index.has_misquotes && field < end; field++)
         if (sw_csv_is_misquoted(bare_field(self, field, end)))
             return sw_tile_flaw(tile, row, false,
-                                "field %zu goes on after its closing quote: %s; close the quote, or double the quotes inside it",
+                                "field %zu goes on after its closing quote: %s; close the quote, or double "
+                                "the quotes inside it",
                                 field - first + 1, sw_excerpt(bare_field(self, field, end)).text);
-    if (count < expected || (count > expected && !(layout->has_spare_fields && are_empty(self, first + expected, end))))
+    if (count < expected ||
+        (count > expected && !(layout->has_spare_fields && are_empty(self, first + expected, end))))
         return flaw_field_count(self, tile, row, count);
     if (expected > 1 && sw_str_equal(sw_tile_row(tile, row), layout->header))
-        return sw_tile_flaw(tile, row, false, "the header stands here again; scan the files that were joined one by one, or remove the line");
+        return sw_tile_flaw(
+            tile, row, false,
+            "the header stands here again; scan the files that were joined one by one, or remove the line");
     return SW_OK;
 }
 
@@ -138,7 +149,8 @@ sw_status sw_csv_split(sw_text_parser *parser, sw_text_tile *tile, size_t most)
     SW_ASSERT(sw_heap_ctx(self->heap), index->rows > 0);
 
     const uint32_t *field_ends = index->field_ends, *row_starts = index->row_starts;
-    const uint32_t expected = index->has_misquotes || index->dropped_fields ? 0 : (uint32_t)self->layout->field_count;
+    const uint32_t expected =
+        index->has_misquotes || index->dropped_fields ? 0 : (uint32_t)self->layout->field_count;
     const sw_str header = self->layout->header;
     const uint64_t header_bytes = header.size ? sw_load_prefix(header.data, header.size) : 1;
     const uint64_t header_mask = sw_first_bits(8 * header.size);
@@ -149,7 +161,8 @@ sw_status sw_csv_split(sw_text_parser *parser, sw_text_tile *tile, size_t most)
         self->first_fields[row] = first;
         tile->starts[row] = start;
         tile->ends[row] = field_ends[end];
-        if (SW_LIKELY(end - first == expected && (sw_load64(index->text.data + start) & header_mask) != header_bytes)) {
+        if (SW_LIKELY(end - first == expected &&
+                      (sw_load64(index->text.data + start) & header_mask) != header_bytes)) {
             row++;
             continue;
         }
@@ -162,11 +175,13 @@ sw_status sw_csv_split(sw_text_parser *parser, sw_text_tile *tile, size_t most)
     return sw_tile_check_utf8(tile);
 }
 
-SW_VECTORIZED static void gather(const char *data, const uint32_t *restrict field_ends, const uint32_t *restrict first_fields,
-                                 size_t rows, sw_str *restrict texts, uint8_t *restrict valid)
+SW_VECTORIZED static void gather(const char *data, const uint32_t *restrict field_ends,
+                                 const uint32_t *restrict first_fields, size_t rows, sw_str *restrict texts,
+                                 uint8_t *restrict valid)
 {
     for (size_t row = 0; row < rows; row++) {
-        const uint32_t start = field_ends[first_fields[row]] + 1, size = field_ends[first_fields[row] + 1] - start;
+        const uint32_t start = field_ends[first_fields[row]] + 1,
+                       size = field_ends[first_fields[row] + 1] - start;
         texts[row] = (sw_str){data + start, size};
         valid[row] = size > 0;
     }
@@ -187,8 +202,8 @@ static sw_status unquote_all(const sw_csv_index *index, size_t rows, sw_arena *a
     return SW_OK;
 }
 
-static sw_status read_field(const csv_parser *self, const sw_text_tile *tile, int field, sw_arena *arena, sw_str *texts,
-                            uint8_t *valid)
+static sw_status read_field(const csv_parser *self, const sw_text_tile *tile, int field, sw_arena *arena,
+                            sw_str *texts, uint8_t *valid)
 {
     const sw_csv_index *index = &self->index;
     const sw_dialect dialect = index->dialect;
@@ -200,14 +215,15 @@ static sw_status read_field(const csv_parser *self, const sw_text_tile *tile, in
         valid[self->voids[i]] = 0;
     }
     for (size_t row = 0; (is_last || dialect.is_padded) && row < rows; row++) {
-        texts[row] = sw_csv_bare_field(texts[row], is_last && texts[row].data[texts[row].size] == '\n', dialect);
+        texts[row] =
+            sw_csv_bare_field(texts[row], is_last && texts[row].data[texts[row].size] == '\n', dialect);
         valid[row] = texts[row].size > 0;
     }
     return index->has_quotes ? unquote_all(index, rows, arena, texts) : SW_OK;
 }
 
-sw_status sw_csv_fields(sw_text_parser *parser, const sw_text_tile *tile, int place, sw_arena *arena, sw_str *texts,
-                        uint8_t *valid)
+sw_status sw_csv_fields(sw_text_parser *parser, const sw_text_tile *tile, int place, sw_arena *arena,
+                        sw_str *texts, uint8_t *valid)
 {
     const csv_parser *self = (csv_parser *)parser;
     const int field = ((const int *)self->field_of_column.data)[self->wanted[place]];

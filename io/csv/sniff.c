@@ -32,7 +32,8 @@ static sw_status start_index(sw_heap *heap, sw_str text, sw_csv_index *index)
 
 static sw_str field_of(const sw_csv_index *index, size_t field)
 {
-    return sw_csv_bare_field(sw_csv_raw_field(index, field), field + 1 == index->row_starts[1], index->dialect);
+    return sw_csv_bare_field(sw_csv_raw_field(index, field), field + 1 == index->row_starts[1],
+                             index->dialect);
 }
 
 sw_status sw_csv_split_row(sw_heap *heap, sw_str text, sw_dialect dialect, sw_str **fields)
@@ -69,8 +70,9 @@ static bool is_value(sw_str text)
 {
     sw_plain_number number;
     sw_spelled_date date;
-    return text.data[text.size - 1] <= '9' && (sw_spell_out_number(text, '.', &number) ||
-                                               sw_spell_out_number(text, ',', &number) || sw_spell_out_date(text, &date));
+    return text.data[text.size - 1] <= '9' &&
+           (sw_spell_out_number(text, '.', &number) || sw_spell_out_number(text, ',', &number) ||
+            sw_spell_out_date(text, &date));
 }
 
 static bool is_in_plan(const sw_scan_options *options, sw_str text)
@@ -186,17 +188,22 @@ static int find_header(sniffer *self)
     for (int row = 1; row < SW_MIN(self->count, TITLE_RECORDS_MAX); row++) {
         sw_csv_record *record = &self->records[row];
         /* A header may lack the separator that ends each row, or have one that they lack. */
-        const bool fits = record->fields == usual || (record->width > 1 && record->width >= usual - 1 && record->width <= usual);
+        const bool fits = record->fields == usual ||
+                          (record->width > 1 && record->width >= usual - 1 && record->width <= usual);
         if (!record->filled || !fits)
             continue;
-        const bool is_after_gap = !self->records[row - 1].filled, is_after_titles = has_only_titles_above(self, row);
+        const bool is_after_gap = !self->records[row - 1].filled,
+                   is_after_titles = has_only_titles_above(self, row);
         if (!is_after_gap && !is_after_titles)
             continue;
         record->plan_names = count_plan_names(self, record);
-        const bool has_names = !record->values || (!record->starts_full + record->values < record->filled && record->plan_names);
-        if (is_after_titles && is_after_gap && has_names && record->fields > 1 && record->plan_names >= first_names)
+        const bool has_names =
+            !record->values || (!record->starts_full + record->values < record->filled && record->plan_names);
+        if (is_after_titles && is_after_gap && has_names && record->fields > 1 &&
+            record->plan_names >= first_names)
             return row;
-        if (has_names && (is_after_titles ? record->plan_names > first_names : record->plan_names && !first_names))
+        if (has_names &&
+            (is_after_titles ? record->plan_names > first_names : record->plan_names && !first_names))
             return row;
     }
     return 0;
@@ -212,7 +219,8 @@ typedef struct {
 static trial try_dialect(sniffer *self, sw_dialect dialect)
 {
     read_records(self, dialect);
-    trial result = {.shape = {.dialect = dialect, .is_found = self->count > 0, .is_sure = self->count >= RECORDS_ENOUGH}};
+    trial result = {
+        .shape = {.dialect = dialect, .is_found = self->count > 0, .is_sure = self->count >= RECORDS_ENOUGH}};
     if (!self->count)
         return result;
     self->records[0].plan_names = count_plan_names(self, &self->records[0]);
@@ -234,7 +242,8 @@ static trial try_dialect(sniffer *self, sw_dialect dialect)
     result.shape.header = *header;
     result.shape.first_row = first ? *first : *header;
     result.has_table_below &= result.rows > 1 && first && first->filled > 1 && !first->values;
-    const bool is_padded_title = first && header->filled == 1 && header->starts_full && first->width > 1 && !first->values;
+    const bool is_padded_title =
+        first && header->filled == 1 && header->starts_full && first->width > 1 && !first->values;
     result.shape.has_title = !header_row && !header->plan_names && is_padded_title && header->fields > 1;
     return result;
 }
@@ -248,15 +257,17 @@ static bool is_better(const trial *a, const trial *b)
     if (a_splits != b_splits) {
         /* A lone column may have a separator in its name, which its rows then lack. */
         const trial *splitting = a_splits ? a : b, *whole = a_splits ? b : a;
-        const bool is_one_column = splitting->rows && !splitting->matching && whole->matching == whole->rows &&
-                                   !splitting->shape.header.plan_names && splitting->shape.dialect.separator != ',';
+        const bool is_one_column = splitting->rows && !splitting->matching &&
+                                   whole->matching == whole->rows && !splitting->shape.header.plan_names &&
+                                   splitting->shape.dialect.separator != ',';
         return a_splits != (is_one_column && splitting->shape.first_row.fields == 1);
     }
     if (!a_splits)
         return false;
     if ((x->plan_names > 0) != (y->plan_names > 0))
         return x->plan_names > 0;
-    const int64_t a_share = (int64_t)(a->matching + 1) * (b->rows + 1), b_share = (int64_t)(b->matching + 1) * (a->rows + 1);
+    const int64_t a_share = (int64_t)(a->matching + 1) * (b->rows + 1),
+                  b_share = (int64_t)(b->matching + 1) * (a->rows + 1);
     if (a_share != b_share)
         return a_share > b_share;
     /* Commas are common within names and numbers, and the other separators are not. */
@@ -266,7 +277,8 @@ static bool is_better(const trial *a, const trial *b)
 static trial try_separator(sniffer *self, char separator, char newline)
 {
     const trial plain = try_dialect(self, (sw_dialect){separator, newline, false});
-    if (!plain.shape.is_found || plain.shape.header.width < 2 || plain.shape.header.unpadded == plain.shape.header.width - 1)
+    if (!plain.shape.is_found || plain.shape.header.width < 2 ||
+        plain.shape.header.unpadded == plain.shape.header.width - 1)
         return plain;
     const trial padded = try_dialect(self, (sw_dialect){separator, newline, true});
     return padded.is_padded ? padded : plain;
@@ -278,14 +290,15 @@ static bool has_only_numbers(sniffer *self, char newline)
     read_records(self, (sw_dialect){';', newline, false});
     for (int row = 1; row < SW_MIN(self->count, TITLE_RECORDS_MAX); row++) {
         const sw_csv_record *record = &self->records[row];
-        if (record->fields > 1 || record->values < record->filled || self->index.text.data[record->start] == '"')
+        if (record->fields > 1 || record->values < record->filled ||
+            self->index.text.data[record->start] == '"')
             return false;
     }
     return true;
 }
 
-sw_status sw_csv_sniff(sw_heap *scratch, const sw_scan_options *options, sw_str text, char newline, char separator, char usual,
-                       sw_csv_shape *shape)
+sw_status sw_csv_sniff(sw_heap *scratch, const sw_scan_options *options, sw_str text, char newline,
+                       char separator, char usual, sw_csv_shape *shape)
 {
     sniffer *self = SW_NEW(scratch, sniffer, 1);
     SW_NEED(sw_heap_ctx(scratch), self);

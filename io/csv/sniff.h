@@ -26,8 +26,8 @@ typedef struct {
 } sw_csv_shape;
 
 /* `text` ends with a line end if the file does, and has slack. `separator` is 0 to find it. */
-SW_MUST_CHECK sw_status sw_csv_sniff(sw_heap *scratch, const sw_scan_options *options, sw_str text, char newline, char separator,
-                                     char usual, sw_csv_shape *shape);
+SW_MUST_CHECK sw_status sw_csv_sniff(sw_heap *scratch, const sw_scan_options *options, sw_str text,
+                                     char newline, char separator, char usual, sw_csv_shape *shape);
 
 /* LF, unless the lines end in a bare CR. */
 char sw_csv_find_newline(sw_str text);

@@ -1,7 +1,8 @@
 #include "io/jsonl/parser.h"
 #include "io/text/encoder.h"
 
-static sw_status find_layout(sw_text_columns *columns, const sw_text_head *head, const sw_text_layout **layout)
+static sw_status find_layout(sw_text_columns *columns, const sw_text_head *head,
+                             const sw_text_layout **layout)
 {
     const sw_str text = head->text;
     const char *cr = memchr(text.data, '\r', text.size), *lf = memchr(text.data, '\n', text.size);
@@ -17,14 +18,16 @@ static sw_status find_layout(sw_text_columns *columns, const sw_text_head *head,
     }
     if (!text.size || (!cr && !lf && head->can_grow))
         return SW_OK;
-    if (head->previous && head->previous->dialect.newline == newline && head->previous->preamble.size == skipped) {
+    if (head->previous && head->previous->dialect.newline == newline &&
+        head->previous->preamble.size == skipped) {
         *layout = head->previous;
         return SW_OK;
     }
     sw_text_layout *made = SW_NEW(columns->heap, sw_text_layout, 1);
     const char *preamble = sw_copy_text(columns->heap, text.data, skipped);
     SW_NEED(sw_heap_ctx(columns->heap), made && preamble);
-    *made = (sw_text_layout){.dialect.newline = newline, .preamble = {preamble, skipped}, .first_line = skip_rows + 1};
+    *made = (sw_text_layout){
+        .dialect.newline = newline, .preamble = {preamble, skipped}, .first_line = skip_rows + 1};
     *layout = made;
     return SW_OK;
 }
@@ -46,4 +49,5 @@ static sw_encoder *new_encoder(sw_heap *heap, const sw_write_options *options)
     return sw_text_encoder_new(heap, options, 0);
 }
 
-const sw_file_format sw_jsonl_format = {.name = "jsonl", .describe = describe, .read = sw_text_read, .new_encoder = new_encoder};
+const sw_file_format sw_jsonl_format = {
+    .name = "jsonl", .describe = describe, .read = sw_text_read, .new_encoder = new_encoder};

@@ -1,5 +1,6 @@
-/* Splits JSON Lines into the tokens of its columns. Rows mostly repeat their keys, so the parser remembers what
- * followed each key last time, from the comma to the colon, and takes the next key with one comparison. */
+/* Splits JSON Lines into the tokens of its columns. Rows mostly repeat their keys, so the parser remembers
+ * what followed each key last time, from the comma to the colon, and takes the next key with one comparison.
+ */
 #include "io/jsonl/parser.h"
 
 #include "core/text.h"
@@ -73,7 +74,8 @@ static key_state *key_at(const jsonl_parser *self, int key)
 static sw_status add_key_states(jsonl_parser *self)
 {
     for (size_t key = self->keys.size / sizeof(key_state); key < (size_t)self->columns->names->count; key++) {
-        const key_state state = {.place = self->wanted_count, .keeps_objects = self->columns->at[key].keeps_objects};
+        const key_state state = {.place = self->wanted_count,
+                                 .keeps_objects = self->columns->at[key].keeps_objects};
         SW_TRY(sw_buffer_append(&self->keys, &state, sizeof state));
     }
     return SW_OK;
@@ -90,15 +92,21 @@ size_t sw_jsonl_parser_bytes(const sw_text_columns *columns, int count)
            tile_rows_for(count) * ((size_t)count + 1) * sizeof(token);
 }
 
-sw_text_parser *sw_jsonl_new_parser(sw_heap *heap, const sw_text_columns *columns, const int *wanted, int count)
+sw_text_parser *sw_jsonl_new_parser(sw_heap *heap, const sw_text_columns *columns, const int *wanted,
+                                    int count)
 {
     jsonl_parser *self = SW_NEW(heap, jsonl_parser, 1);
     if (!self)
         return NULL;
-    *self = (jsonl_parser){.heap = heap, .columns = columns, .wanted = wanted, .wanted_count = count, .tile_rows = tile_rows_for(count)};
+    *self = (jsonl_parser){.heap = heap,
+                           .columns = columns,
+                           .wanted = wanted,
+                           .wanted_count = count,
+                           .tile_rows = tile_rows_for(count)};
     self->keys.heap = self->name.heap = self->members.heap = self->scratch.heap = heap;
     self->tokens = sw_alloc(heap, self->tile_rows * ((size_t)count + 1) * sizeof(token));
-    if (!self->tokens || sw_buffer_reserve(&self->keys, (size_t)columns->names->count * sizeof(key_state)) != SW_OK ||
+    if (!self->tokens ||
+        sw_buffer_reserve(&self->keys, (size_t)columns->names->count * sizeof(key_state)) != SW_OK ||
         add_key_states(self) != SW_OK)
         return NULL;
     for (int place = 0; place < count; place++)
@@ -149,13 +157,15 @@ static sw_status find_column(jsonl_parser *self, int parent, int *key)
 
 static shortcut *shortcut_after(jsonl_parser *self, int parent, int previous)
 {
-    return previous != NO_KEY ? &key_at(self, previous)->after : parent == TOP ? &self->first : &key_at(self, parent)->inside;
+    return previous != NO_KEY ? &key_at(self, previous)->after
+           : parent == TOP    ? &self->first
+                              : &key_at(self, parent)->inside;
 }
 
 /* Reads from an opening brace, or from the end of a value, up to the next value. At the object's end it gives
  * the byte after it, and sets *has_ended. */
-static const char *read_key(jsonl_parser *self, const char *start, int parent, int previous, bool is_first, int *key,
-                            bool *has_ended)
+static const char *read_key(jsonl_parser *self, const char *start, int parent, int previous, bool is_first,
+                            int *key, bool *has_ended)
 {
     const char newline = self->tile->layout->dialect.newline;
     const char *at = sw_json_skip_spaces(start + is_first, newline);
@@ -189,12 +199,13 @@ static const char *read_key(jsonl_parser *self, const char *start, int parent, i
 SW_INLINE const char *skip_number(sw_matcher match, const char *at, char newline)
 {
     const char *digits = at + (*at == '-');
-    const uint64_t others = match(digits, SW_AT_MOST, '0' - 1) | ~match(digits, SW_AT_MOST, '9') | UINT64_C(3) << 62;
+    const uint64_t others =
+        match(digits, SW_AT_MOST, '0' - 1) | ~match(digits, SW_AT_MOST, '9') | UINT64_C(3) << 62;
     const int whole = __builtin_ctzll(others);
     const bool has_point = digits[whole] == '.';
     const int size = has_point ? __builtin_ctzll(others & (others - 1)) : whole;
-    const bool is_plain = (whole > 0) & ((digits[0] != '0') | (whole == 1)) & (size != whole + 1) & (size < 62) &
-                          ((digits[size] | 0x20) != 'e');
+    const bool is_plain = (whole > 0) & ((digits[0] != '0') | (whole == 1)) & (size != whole + 1) &
+                          (size < 62) & ((digits[size] | 0x20) != 'e');
     return SW_LIKELY(is_plain) ? digits + size : sw_json_skip_value(at, newline);
 }
 
@@ -227,7 +238,8 @@ static void weigh_object(jsonl_parser *self, int key, int key_count)
 }
 
 /* `at` is the row's opening brace. Gives the byte after its closing one, or NULL. */
-SW_INLINE const char *read_row(sw_matcher match, jsonl_parser *self, bool observes, const char *at, char newline)
+SW_INLINE const char *read_row(sw_matcher match, jsonl_parser *self, bool observes, const char *at,
+                               char newline)
 {
     const char *data = self->tile->block.text.data;
     token *tokens = self->tokens + self->tile->rows;
@@ -237,7 +249,8 @@ SW_INLINE const char *read_row(sw_matcher match, jsonl_parser *self, bool observ
     for (bool is_first = true;;) {
         int key = path->key;
         bool has_ended = false;
-        if (SW_LIKELY(path->size && path->parent == parent && sw_str_equal_padded((sw_str){at, path->size}, (sw_str){path->text, path->size}))) {
+        if (SW_LIKELY(path->size && path->parent == parent &&
+                      sw_str_equal_padded((sw_str){at, path->size}, (sw_str){path->text, path->size}))) {
             at += path->size;
         } else if (*at == '}') {
             has_ended = true;
@@ -280,7 +293,8 @@ SW_INLINE const char *read_row(sw_matcher match, jsonl_parser *self, bool observ
         if (observes && !note_member(self, key, start, at))
             return NULL;
         const key_state *state = key_at(self, previous = key);
-        tokens[(size_t)state->place * stride] = (token){(uint32_t)(start - data), *start == 'n' ? 0 : (uint32_t)(at - start)};
+        tokens[(size_t)state->place * stride] =
+            (token){(uint32_t)(start - data), *start == 'n' ? 0 : (uint32_t)(at - start)};
         path = &state->after;
         key_count++;
     }
@@ -291,15 +305,18 @@ static const char *give_up_row(jsonl_parser *self, const char *start)
 {
     sw_text_tile *tile = self->tile;
     const char *end = rawmemchr(self->mistake_at, tile->layout->dialect.newline);
-    const sw_str line = {start, (size_t)(end - start)}, rest = {self->mistake_at, (size_t)(end - self->mistake_at)};
+    const sw_str line = {start, (size_t)(end - start)},
+                 rest = {self->mistake_at, (size_t)(end - self->mistake_at)};
     if (self->status != SW_OK)
         return end;
     if (!sw_is_utf8(line) || memchr(line.data, '\0', line.size))
         self->status = sw_tile_flaw(tile, tile->rows, false, "the line is not UTF-8 text; " SW_ENCODING_HINT);
     else
-        self->status = sw_tile_flaw(tile, tile->rows, false, "expected %s at byte %zu of the line, and found %s; each line must be one JSON object",
-                                    self->mistake, (size_t)(rest.data - start) + 1,
-                                    sw_trim(rest).size ? sw_excerpt(rest).text : "its end");
+        self->status = sw_tile_flaw(
+            tile, tile->rows, false,
+            "expected %s at byte %zu of the line, and found %s; each line must be one JSON object",
+            self->mistake, (size_t)(rest.data - start) + 1,
+            sw_trim(rest).size ? sw_excerpt(rest).text : "its end");
     for (int place = 0; place < self->wanted_count; place++)
         self->tokens[(size_t)place * self->tile_rows + tile->rows] = (token){0, 0};
     return end;
@@ -312,10 +329,13 @@ SW_INLINE void read_rows(sw_matcher match, jsonl_parser *self, bool observes)
     const char *data = tile->block.text.data, *at = data + tile->next, *end = data + tile->block.text.size;
     for (; at < end && tile->rows < self->most_rows && self->status == SW_OK; at++) {
         const char *start = at;
-        if (SW_UNLIKELY(*at != '{') && *(at = sw_json_skip_spaces(at + sw_bom_size((sw_str){at, (size_t)(end - at)}), newline)) == newline)
+        if (SW_UNLIKELY(*at != '{') &&
+            *(at = sw_json_skip_spaces(at + sw_bom_size((sw_str){at, (size_t)(end - at)}), newline)) ==
+                newline)
             continue;
         self->mistake_at = at;
-        at = *at == '{' ? read_row(match, self, observes, at, newline) : mistake(self, at, "an opening brace");
+        at =
+            *at == '{' ? read_row(match, self, observes, at, newline) : mistake(self, at, "an opening brace");
         if (at && *at != newline && *(at = sw_json_skip_spaces(at, newline)) != newline)
             at = mistake(self, at, "the end of the line");
         at = at ? at : give_up_row(self, start);
@@ -350,8 +370,8 @@ sw_status sw_jsonl_split(sw_text_parser *parser, sw_text_tile *tile, size_t most
     return sw_tile_check_utf8(tile);
 }
 
-sw_status sw_jsonl_fields(sw_text_parser *parser, const sw_text_tile *tile, int place, sw_arena *arena, sw_str *texts,
-                          uint8_t *valid)
+sw_status sw_jsonl_fields(sw_text_parser *parser, const sw_text_tile *tile, int place, sw_arena *arena,
+                          sw_str *texts, uint8_t *valid)
 {
     const jsonl_parser *self = (jsonl_parser *)parser;
     const token *tokens = self->tokens + (size_t)key_at(self, self->wanted[place])->place * self->tile_rows;
@@ -377,12 +397,14 @@ static sw_status observe_members(jsonl_parser *self)
     sw_arena_clear(&self->scratch);
     for (size_t i = 0; i < self->members.size / sizeof *members; i++)
         if (members[i].text.data[0] != 'n')
-            SW_TRY(sw_observe_json(self->growing, &self->growing->at[members[i].key], members[i].text, &self->scratch, self->tile, 0));
+            SW_TRY(sw_observe_json(self->growing, &self->growing->at[members[i].key], members[i].text,
+                                   &self->scratch, self->tile, 0));
     return SW_OK;
 }
 
 /* A row counts as evidence only once it is known to be sound, so rows are taken one at a time. */
-sw_status sw_jsonl_observe(sw_text_parser *parser, sw_text_tile *tile, sw_text_columns *columns, int64_t *rows)
+sw_status sw_jsonl_observe(sw_text_parser *parser, sw_text_tile *tile, sw_text_columns *columns,
+                           int64_t *rows)
 {
     jsonl_parser *self = (jsonl_parser *)parser;
     const bool is_utf8 = sw_is_utf8(tile->block.text);

@@ -4,7 +4,7 @@
 
 #include "io/file.h"
 
-typedef struct {
+typedef struct sw_draft {
     sw_heap *heap;      /* Its own: freeing it abandons the draft. */
     const char *target; /* With symbolic links followed. */
     const char *path;   /* Of the draft. */

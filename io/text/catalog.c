@@ -1,5 +1,5 @@
-/* Describing a scan reads the header of every file, a megabyte of rows from the first ones, and a few rows from
- * each of the others. It goes on only for a column that those leave undecided. */
+/* Describing a scan reads the header of every file, a megabyte of rows from the first ones, and a few rows
+ * from each of the others. It goes on only for a column that those leave undecided. */
 #include "io/text/catalog.h"
 
 #include <poll.h>
@@ -143,7 +143,8 @@ static sw_status fill_pipe_start(sw_text_pipe *pipe, bool patient)
             break;
         size_t got = 0;
         SW_TRY(sw_buffer_reserve(start, SW_MIN(size - start->size, 64 * SW_KIB)));
-        SW_TRY(sw_text_input_read_some(pipe->input, start->data + start->size, SW_MIN(size, start->capacity) - start->size, &got));
+        SW_TRY(sw_text_input_read_some(pipe->input, start->data + start->size,
+                                       SW_MIN(size, start->capacity) - start->size, &got));
         start->size += got;
         pipe->has_ended = !got;
     }
@@ -153,7 +154,8 @@ static sw_status fill_pipe_start(sw_text_pipe *pipe, bool patient)
 static sw_text_input *replay_pipe(const sw_text_pipe *pipe, sw_heap *heap, bool to_the_end)
 {
     const sw_str start = {pipe->start.data, pipe->start.size};
-    sw_text_input *input = sw_text_input_replay(heap, start, to_the_end && !pipe->has_ended ? pipe->input : NULL);
+    sw_text_input *input =
+        sw_text_input_replay(heap, start, to_the_end && !pipe->has_ended ? pipe->input : NULL);
     if (input && pipe->has_ended)
         input->damage = pipe->input->damage;
     return input;
@@ -164,8 +166,8 @@ static sw_text_input *open_first(surveyor *self, const sw_input_file *listed, sw
     sw_source *source = self->catalog->source;
     sw_text_compression named = SW_UNCOMPRESSED;
     sw_format_of_path(listed->path, &named);
-    sw_text_input *input = sw_text_input_open(listed->is_pipe ? source->heap : self->heap, listed->path, named, true,
-                                              source->options.encoding);
+    sw_text_input *input = sw_text_input_open(listed->is_pipe ? source->heap : self->heap, listed->path,
+                                              named, true, source->options.encoding);
     if (!input)
         return NULL;
     *file = (sw_text_file){.name = input->file->borrowed ? input->file->path : listed->path,
@@ -181,12 +183,14 @@ static sw_text_input *open_first(surveyor *self, const sw_input_file *listed, sw
 }
 
 /* Reads more and more of the file's start, until that shows where its rows begin. */
-static sw_status read_head(surveyor *self, sw_text_file *file, sw_text_input *input, const sw_text_layout *previous)
+static sw_status read_head(surveyor *self, sw_text_file *file, sw_text_input *input,
+                           const sw_text_layout *previous)
 {
     sw_ctx *ctx = sw_heap_ctx(self->heap);
     sw_buffer *text = &self->head;
     text->size = 0;
-    for (size_t size = previous ? previous->preamble.size + GLANCE_BYTES : HEAD_BYTES;; size = SW_MAX(2 * size, HEAD_BYTES)) {
+    for (size_t size = previous ? previous->preamble.size + GLANCE_BYTES : HEAD_BYTES;;
+         size = SW_MAX(2 * size, HEAD_BYTES)) {
         size_t got = 0;
         SW_TRY(sw_buffer_reserve(text, size - text->size));
         SW_TRY(sw_text_input_read(input, text->data + text->size, size - text->size, &got));
@@ -194,16 +198,20 @@ static sw_status read_head(surveyor *self, sw_text_file *file, sw_text_input *in
         const bool has_ended = text->size < size;
         const sw_text_head head = {.path = file->name,
                                    .text = {text->data, text->size},
-                                   .is_whole = has_ended && !input->damage && (!file->pipe || file->pipe->has_ended),
+                                   .is_whole =
+                                       has_ended && !input->damage && (!file->pipe || file->pipe->has_ended),
                                    .can_grow = !has_ended && 2 * size <= sw_text_row_limit(ctx),
-                                   .format = self->catalog->source->format, .previous = previous};
+                                   .format = self->catalog->source->format,
+                                   .previous = previous};
         SW_TRY(self->catalog->syntax->find_layout(self->columns, &head, &file->layout));
         if (file->layout || head.is_whole)
             return SW_OK;
         if (has_ended && input->damage)
             return sw_fail(ctx, SW_DATA, "%s:1: %s", file->name, input->damage);
         if (!head.can_grow)
-            return sw_fail(ctx, SW_DATA, "%s:1: no row ends within the first %zu KiB; look for a quote that is never closed, or raise memory",
+            return sw_fail(ctx, SW_DATA,
+                           "%s:1: no row ends within the first %zu KiB; look for a quote that is never "
+                           "closed, or raise memory",
                            file->name, text->size / SW_KIB);
     }
 }
@@ -218,7 +226,8 @@ static sw_status examine_file(surveyor *self, int number, const sw_text_layout *
     file->input_kib = (uint32_t)(sw_heap_bytes(input->heap) / SW_KIB);
     if (file->layout) {
         const size_t skipped = file->layout->preamble.size;
-        sw_text_input *rows = sw_text_input_replay(input->heap, (sw_str){self->head.data + skipped, self->head.size - skipped}, input);
+        sw_text_input *rows = sw_text_input_replay(
+            input->heap, (sw_str){self->head.data + skipped, self->head.size - skipped}, input);
         SW_NEED(ctx, rows);
         SW_TRY(observe_file(self, file, rows, A_SAMPLE));
         *previous = file->layout;
@@ -267,9 +276,11 @@ static void estimate_rows(const surveyor *self)
     sw_source *source = catalog->source;
     uint64_t bytes = 0;
     for (int i = 0; i < source->file_count; i++)
-        bytes += catalog->files[i].size * (catalog->files[i].compression == SW_UNCOMPRESSED ? 1 : TYPICAL_EXPANSION);
+        bytes += catalog->files[i].size *
+                 (catalog->files[i].compression == SW_UNCOMPRESSED ? 1 : TYPICAL_EXPANSION);
     catalog->row_bytes = SW_MAX(1, self->bytes / (uint64_t)SW_MAX(self->rows, 1));
-    source->row_count = self->has_skipped ? SW_MAX((int64_t)(bytes / catalog->row_bytes), self->rows) : self->rows;
+    source->row_count =
+        self->has_skipped ? SW_MAX((int64_t)(bytes / catalog->row_bytes), self->rows) : self->rows;
     if (!sw_catalog_can_repeat(catalog))
         source->row_count = -1;
 }
@@ -281,13 +292,15 @@ static sw_status check_given_names(const sw_text_catalog *catalog)
     const sw_schema *given = catalog->source->options.given;
     for (int field = 0; given && columns->names->count && field < given->count; field++) {
         sw_suggestion nearest = {.wanted = given->fields[field].name};
-        if (sw_schema_find(columns->names, nearest.wanted) >= 0 || sw_text_columns_find_alike(columns, nearest.wanted) >= 0)
+        if (sw_schema_find(columns->names, nearest.wanted) >= 0 ||
+            sw_text_columns_find_alike(columns, nearest.wanted) >= 0)
             continue;
         for (int i = 0; i < columns->names->count; i++)
             if (sw_schema_find(given, columns->names->fields[i].name) < 0)
                 sw_suggest(&nearest, columns->names->fields[i].name);
         if (nearest.best)
-            return sw_fail(catalog->source->ctx, SW_PLAN, "schema= names \"%s\", which %s does not have; did you mean \"%s\"?",
+            return sw_fail(catalog->source->ctx, SW_PLAN,
+                           "schema= names \"%s\", which %s does not have; did you mean \"%s\"?",
                            sw_excerpt(sw_str_of(nearest.wanted)).text, catalog->files[0].name,
                            sw_excerpt(sw_str_of(nearest.best)).text);
     }
@@ -313,7 +326,8 @@ sw_status sw_text_describe(sw_source *source, const sw_text_syntax *syntax)
     estimate_rows(self);
     sw_text_columns_match_given(self->columns);
     if (!sw_catalog_can_repeat(catalog))
-        SW_TRY(observe_files(self, has_waiting_pipe(catalog) || source->file_count == 1 ? EVERYTHING : UNTIL_DECIDED));
+        SW_TRY(observe_files(self, has_waiting_pipe(catalog) || source->file_count == 1 ? EVERYTHING
+                                                                                        : UNTIL_DECIDED));
     else if (self->has_skipped && is_undecided(self))
         SW_TRY(observe_files(self, UNTIL_DECIDED));
     self->columns->is_complete = !self->has_skipped;
@@ -366,13 +380,15 @@ sw_text_input *sw_catalog_open(const sw_text_catalog *catalog, sw_heap *heap, in
 {
     const sw_source *source = catalog->source;
     const sw_text_file *known = &catalog->files[file];
-    sw_text_input *input = known->pipe ? replay_pipe(known->pipe, heap, to_the_end)
-                                       : sw_text_input_open(heap, source->files[file].path, known->compression, false,
-                                                            source->options.encoding);
+    sw_text_input *input = known->pipe
+                               ? replay_pipe(known->pipe, heap, to_the_end)
+                               : sw_text_input_open(heap, source->files[file].path, known->compression, false,
+                                                    source->options.encoding);
     if (!input)
         return NULL;
     if (input->file && (input->file->size != known->size || input->file->modified_ns != known->modified_ns)) {
-        sw_fail(source->ctx, SW_DATA, "%s changed while it was read; run the job again once it is complete", known->name);
+        sw_fail(source->ctx, SW_DATA, "%s changed while it was read; run the job again once it is complete",
+                known->name);
         return NULL;
     }
     return sw_text_input_skip(input, known->layout->preamble.size) == SW_OK ? input : NULL;

@@ -11,7 +11,8 @@ sw_text_columns *sw_text_columns_new(sw_heap *heap, const sw_scan_options *optio
     if (options->date_format)
         columns->rules.date_format = sw_time_format_check(options->date_format, true);
     if (columns->rules.date_format.unknown) {
-        sw_fail(sw_heap_ctx(heap), SW_PLAN, "date_format cannot use \"%.2s\"; write it like \"%%d/%%m/%%Y %%H:%%M\"",
+        sw_fail(sw_heap_ctx(heap), SW_PLAN,
+                "date_format cannot use \"%.2s\"; write it like \"%%d/%%m/%%Y %%H:%%M\"",
                 sw_excerpt(sw_str_of(columns->rules.date_format.unknown)).text);
         return NULL;
     }
@@ -80,8 +81,8 @@ int sw_text_columns_add(sw_text_columns *columns, const char *name, int parent, 
 {
     const int number = columns->names->count;
     if (number == SW_COLUMNS_MAX) {
-        sw_fail(sw_heap_ctx(columns->heap), SW_DATA, "%s: there are more than %d columns, which is the limit", path,
-                SW_COLUMNS_MAX);
+        sw_fail(sw_heap_ctx(columns->heap), SW_DATA, "%s: there are more than %d columns, which is the limit",
+                path, SW_COLUMNS_MAX);
         return -1;
     }
     if (number == columns->capacity) {
@@ -92,7 +93,8 @@ int sw_text_columns_add(sw_text_columns *columns, const char *name, int parent, 
         sw_free(columns->at);
         columns->at = larger;
     }
-    if (sw_schema_add(columns->names, sw_copy_text(columns->heap, name, strlen(name)), SW_TYPE(SW_NULL)) != SW_OK)
+    if (sw_schema_add(columns->names, sw_copy_text(columns->heap, name, strlen(name)), SW_TYPE(SW_NULL)) !=
+        SW_OK)
         return -1;
     sw_text_column *column = &columns->at[number];
     *column = (sw_text_column){.parent = parent};
@@ -151,7 +153,8 @@ static sw_status apply_schema(sw_text_columns *columns, const sw_schema *schema,
 {
     for (int field = 0; schema && field < schema->count; field++) {
         int column = column_of_field(columns, schema, field);
-        if (column < 0 && (column = sw_text_columns_add(columns, schema->fields[field].name, -1, "the schema")) < 0)
+        if (column < 0 &&
+            (column = sw_text_columns_add(columns, schema->fields[field].name, -1, "the schema")) < 0)
             return sw_ctx_status(sw_heap_ctx(columns->heap));
         apply(&columns->at[column], &schema->fields[field].type);
     }
@@ -222,7 +225,8 @@ sw_status sw_text_column_check(sw_ctx *ctx, const sw_text_column *column, const 
     const char *doubt = NULL;
     switch ((column->reading.type.kind == SW_LIST ? column->item_reading : column->reading).doubt) {
     case SW_DOUBTFUL_ORDER:
-        doubt = "which may have the day or the month first; say which with date_format=\"%d/%m/%Y\" or \"%m/%d/%Y\"";
+        doubt = "which may have the day or the month first; say which with date_format=\"%d/%m/%Y\" or "
+                "\"%m/%d/%Y\"";
         break;
     case SW_DOUBTFUL_YEAR:
         doubt = "whose year has two digits; say how to read it, as in date_format=\"%m/%d/%y\"";
@@ -231,12 +235,15 @@ sw_status sw_text_column_check(sw_ctx *ctx, const sw_text_column *column, const 
         doubt = "whose mark may set off thousands or a fraction; say which with decimal_comma=True or False";
         break;
     case SW_QUOTED_COMMAS:
-        sw_note(ctx, "column \"%s\" is read as text; if it holds numbers, say with decimal_comma=True or False what its commas mean",
+        sw_note(ctx,
+                "column \"%s\" is read as text; if it holds numbers, say with decimal_comma=True or False "
+                "what its commas mean",
                 sw_excerpt(sw_str_of(name)).text);
         return SW_OK;
     default: return SW_OK;
     }
     const sw_excerpt_text shown = sw_excerpt(sw_str_of(name));
-    return sw_fail(ctx, SW_DATA, "%s: column \"%s\" holds \"%s\", %s, or keep the text with schema={\"%s\": \"str\"}",
+    return sw_fail(ctx, SW_DATA,
+                   "%s: column \"%s\" holds \"%s\", %s, or keep the text with schema={\"%s\": \"str\"}",
                    column->doubtful_place, shown.text, column->doubtful_value, doubt, shown.text);
 }

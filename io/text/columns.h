@@ -7,12 +7,12 @@ typedef struct {
     sw_evidence values, items; /* Items are those of its lists. */
     const sw_type *given;
     sw_reading reading, item_reading;
-    const char *plan_name;        /* If the plan spells it another way. */
-    const char *doubtful_place;   /* FILE:LINE of the first value that has two readings. */
+    const char *plan_name;      /* If the plan spells it another way. */
+    const char *doubtful_place; /* FILE:LINE of the first value that has two readings. */
     const char *doubtful_value;
 
     /* For JSON. */
-    int parent; /* -1 at the top. */
+    int parent;              /* -1 at the top. */
     int children, most_keys; /* Over all of its objects, and in one. */
     bool keeps_objects;      /* As JSON text. */
 } sw_text_column;

@@ -105,15 +105,18 @@ static bool read_number(const sw_reading *reading, sw_str text, sw_origin origin
     /* A column of ints with nulls is often saved as 5.0. */
     char digits[SW_PRINT_BYTES];
     return reading->type.kind == SW_INT && sw_parse_value(SW_DECIMAL_TYPE(18, 0), text, value) &&
-           sw_parse_value(reading->type, (sw_str){digits, (size_t)(sw_print_int(digits, value->i) - digits)}, value);
+           sw_parse_value(reading->type, (sw_str){digits, (size_t)(sw_print_int(digits, value->i) - digits)},
+                          value);
 }
 
-static bool spell_out_time(const sw_text_rules *rules, sw_notation notation, sw_str text, sw_spelled_time *time)
+static bool spell_out_time(const sw_text_rules *rules, sw_notation notation, sw_str text,
+                           sw_spelled_time *time)
 {
     sw_spelled_date date;
     if (notation == SW_AS_FORMAT)
         return sw_spell_out_by_format(text, rules->options->date_format, rules->date_format, time);
-    if (!sw_spell_out_date(text, &date) || date.has_short_year || (rules->options->date_format && date.orders_differ))
+    if (!sw_spell_out_date(text, &date) || date.has_short_year ||
+        (rules->options->date_format && date.orders_differ))
         return false;
     *time = notation == SW_AS_DAY_FIRST ? date.as_day_first : date.as_month_first;
     return notation == SW_AS_DAY_FIRST ? date.day_first : date.month_first;
@@ -134,8 +137,8 @@ static bool read_time(const sw_text_converter *self, const sw_reading *reading, 
     return sw_spelled_time_value(&time, reading->type, &value->i);
 }
 
-static bool read_spelled(const sw_text_converter *self, const sw_reading *reading, sw_str text, sw_origin origin,
-                         sw_value *value)
+static bool read_spelled(const sw_text_converter *self, const sw_reading *reading, sw_str text,
+                         sw_origin origin, sw_value *value)
 {
     switch (reading->type.kind) {
     case SW_BOOL: return read_given_bool(sw_trim(text), value);
@@ -150,26 +153,30 @@ static bool read_spelled(const sw_text_converter *self, const sw_reading *readin
 
 typedef enum { IS_READ, IS_UNREADABLE, DISPROVES } verdict;
 
-static bool changes_reading(const sw_text_rules *rules, sw_evidence known, sw_evidence value, const sw_type *given)
+static bool changes_reading(const sw_text_rules *rules, sw_evidence known, sw_evidence value,
+                            const sw_type *given)
 {
     const sw_evidence merged = sw_evidence_merge(known, value, given);
     if (sw_evidence_equal(merged, known))
         return false;
     const sw_reading before = sw_decide(rules, known, given), after = sw_decide(rules, merged, given);
-    return before.notation != after.notation || before.doubt != after.doubt || before.type.kind != after.type.kind ||
-           before.type.unit != after.type.unit;
+    return before.notation != after.notation || before.doubt != after.doubt ||
+           before.type.kind != after.type.kind || before.type.unit != after.type.unit;
 }
 
 /* Some readings need no evidence for a text that they can read. */
-static bool read_at_once(const sw_text_converter *self, const sw_reading *reading, sw_str text, sw_value *value)
+static bool read_at_once(const sw_text_converter *self, const sw_reading *reading, sw_str text,
+                         sw_value *value)
 {
     if (reading->notation == SW_AS_FORMAT)
         return read_time(self, reading, text, value);
     const bool is_text = reading->type.kind == SW_STR || reading->type.kind == SW_BINARY;
-    return (is_text || (self->column->given && reading->notation <= SW_AS_POINT)) && sw_parse_value(reading->type, text, value);
+    return (is_text || (self->column->given && reading->notation <= SW_AS_POINT)) &&
+           sw_parse_value(reading->type, text, value);
 }
 
-static verdict read_scalar(const sw_text_converter *self, bool is_item, sw_str text, sw_origin origin, sw_value *value)
+static verdict read_scalar(const sw_text_converter *self, bool is_item, sw_str text, sw_origin origin,
+                           sw_value *value)
 {
     const sw_text_column *column = self->column;
     const sw_text_rules *rules = &self->columns->rules;
@@ -178,14 +185,15 @@ static verdict read_scalar(const sw_text_converter *self, bool is_item, sw_str t
         return IS_READ;
     const sw_evidence evidence = sw_evidence_of(rules, text, origin);
     *value = (sw_value){.is_null = !sw_evidence_has_value(evidence), .w = 0};
-    if (changes_reading(rules, is_item ? column->items : column->values, evidence, column->given ? &reading->type : NULL))
+    if (changes_reading(rules, is_item ? column->items : column->values, evidence,
+                        column->given ? &reading->type : NULL))
         return DISPROVES;
     return value->is_null || read_spelled(self, reading, text, origin, value) ? IS_READ : IS_UNREADABLE;
 }
 
 /* A JSON value as it stands in the line. */
-static sw_status read_token(const sw_text_converter *self, bool is_item, sw_str token, sw_arena *arena, sw_value *value,
-                            verdict *result)
+static sw_status read_token(const sw_text_converter *self, bool is_item, sw_str token, sw_arena *arena,
+                            sw_value *value, verdict *result)
 {
     const bool is_string = token.data[0] == '"';
     if (is_string)
@@ -203,8 +211,8 @@ static sw_status read_token(const sw_text_converter *self, bool is_item, sw_str 
 }
 
 /* Puts the items' values and then their validity in `scratch`. */
-static sw_status read_items(const sw_text_converter *self, sw_str text, size_t count, sw_arena *arena, char *scratch,
-                            verdict *result)
+static sw_status read_items(const sw_text_converter *self, sw_str text, size_t count, sw_arena *arena,
+                            char *scratch, verdict *result)
 {
     const sw_reading *reading = &self->column->item_reading;
     const size_t width = sw_storage_width(sw_storage_of(reading->type));
@@ -215,7 +223,8 @@ static sw_status read_items(const sw_text_converter *self, sw_str text, size_t c
     for (size_t i = 0; *result == IS_READ && sw_json_next_item(&at, &item); i++) {
         sw_value value = {.w = 0};
         const bool is_plain = !self->columns->rules.options->null_value_count &&
-                              (kind == INTS ? sw_read_plain_int(item, &value.i) : kind == FLOATS && sw_read_plain_float(item, '.', &value.f));
+                              (kind == INTS ? sw_read_plain_int(item, &value.i)
+                                            : kind == FLOATS && sw_read_plain_float(item, '.', &value.f));
         if (!is_plain)
             SW_TRY(read_token(self, true, item, arena, &value, result));
         memcpy(scratch + i * width, &value.w, width);
@@ -260,18 +269,21 @@ static sw_status read_list(const sw_text_converter *self, sw_str text, sw_arena 
     return *result == IS_READ ? sw_list_pack(&items, 0, count, arena, &value->s) : SW_OK;
 }
 
-static sw_status flaw_row(const sw_text_converter *self, sw_text_tile *tile, size_t row, sw_str text, verdict result)
+static sw_status flaw_row(const sw_text_converter *self, sw_text_tile *tile, size_t row, sw_str text,
+                          verdict result)
 {
     const sw_type type = self->column->reading.type;
     const sw_excerpt_text name = sw_excerpt(sw_str_of(self->name)), shown = sw_excerpt(text);
     const char *quote = self->is_json && !sw_takes_json_strings(type) ? "" : "\"";
     if (result == DISPROVES && !self->columns->is_complete)
-        return sw_tile_flaw(tile, row, true, "column \"%s\" holds %s%s%s, unlike the %s values before it", name.text, quote,
-                            shown.text, quote, sw_type_name(type).text);
+        return sw_tile_flaw(tile, row, true, "column \"%s\" holds %s%s%s, unlike the %s values before it",
+                            name.text, quote, shown.text, quote, sw_type_name(type).text);
     const char *other_fix = type.kind == SW_DATE ? "give date_format="
-                            : type.kind == SW_TIMESTAMP ? "give date_format=, or for offsets the type timestamp(us, UTC)"
-                                                        : "name the value in null_values=";
-    return sw_tile_flaw(tile, row, false, "column \"%s\" holds %s%s%s, which is no %s; change its type in schema=, or %s",
+                            : type.kind == SW_TIMESTAMP
+                                ? "give date_format=, or for offsets the type timestamp(us, UTC)"
+                                : "name the value in null_values=";
+    return sw_tile_flaw(tile, row, false,
+                        "column \"%s\" holds %s%s%s, which is no %s; change its type in schema=, or %s",
                         name.text, quote, shown.text, quote, sw_type_name(type).text, other_fix);
 }
 
@@ -287,8 +299,8 @@ static sw_status read_missed(const sw_text_converter *self, sw_str text, sw_colu
     return SW_OK;
 }
 
-sw_status sw_convert_texts(const sw_text_converter *self, sw_text_tile *tile, const sw_str *texts, sw_column *out,
-                           size_t first, sw_buffer *items)
+sw_status sw_convert_texts(const sw_text_converter *self, sw_text_tile *tile, const sw_str *texts,
+                           sw_column *out, size_t first, sw_buffer *items)
 {
     const sw_reading *reading = &self->column->reading;
     const sw_scan_options *options = self->columns->rules.options;
@@ -301,8 +313,13 @@ sw_status sw_convert_texts(const sw_text_converter *self, sw_text_tile *tile, co
     const size_t width = sw_storage_width(out->storage);
     const plain_kind kind = plain_kind_of(reading);
     uint32_t missed[SW_TILE_ROWS];
-    const plain_task task = {texts, valid, tile->rows, out->bools + first * width,
-                             reading->notation == SW_AS_COMMA && !self->is_json ? ',' : '.', reading->type.zone, missed};
+    const plain_task task = {texts,
+                             valid,
+                             tile->rows,
+                             out->bools + first * width,
+                             reading->notation == SW_AS_COMMA && !self->is_json ? ',' : '.',
+                             reading->type.zone,
+                             missed};
     if (kind == OTHERS && out->storage != SW_STRS)
         memset(task.values, 0, tile->rows * width);
     const size_t count = read_plain(kind, &task);

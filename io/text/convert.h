@@ -21,5 +21,5 @@ static inline bool sw_takes_json_strings(sw_type type)
 
 /* Fills the tile's rows of `out`, from `first` on, where their validity already is. A value that cannot be
  * read flaws its row. A column of strings may hold the texts already. `items` is scratch space for lists. */
-SW_MUST_CHECK sw_status sw_convert_texts(const sw_text_converter *converter, sw_text_tile *tile, const sw_str *texts,
-                                         sw_column *out, size_t first, sw_buffer *items);
+SW_MUST_CHECK sw_status sw_convert_texts(const sw_text_converter *converter, sw_text_tile *tile,
+                                         const sw_str *texts, sw_column *out, size_t first, sw_buffer *items);

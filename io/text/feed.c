@@ -60,7 +60,8 @@ static uint64_t text_bytes(const sw_text_file *file)
 
 static bool is_small(const sw_text_feed *feed, const sw_text_file *file)
 {
-    return !file->pipe && text_bytes(file) < feed->chunk_bytes && file->input_kib * SW_KIB <= SW_MAX(feed->chunk_bytes, SW_MIB);
+    return !file->pipe && text_bytes(file) < feed->chunk_bytes &&
+           file->input_kib * SW_KIB <= SW_MAX(feed->chunk_bytes, SW_MIB);
 }
 
 /* Each file has a byte of its own in the whole, even an empty one or a pipe. */
@@ -104,7 +105,9 @@ static sw_status spend_pipe(sw_text_feed *feed, const sw_text_file *file)
     if (!file->pipe || file->pipe->has_ended)
         return SW_OK;
     if (file->pipe->is_spent)
-        return sw_fail(feed->ctx, SW_PLAN, "the plan reads %s twice, which a pipe does not allow; save it to a file first", file->name);
+        return sw_fail(feed->ctx, SW_PLAN,
+                       "the plan reads %s twice, which a pipe does not allow; save it to a file first",
+                       file->name);
     file->pipe->is_spent = true;
     feed->ctx->cannot_restart = true;
     return SW_OK;
@@ -120,7 +123,8 @@ static sw_status open_shared(sw_text_feed *feed)
         .input = sw_catalog_open(feed->catalog, feed->heap, feed->next_file, true),
         .file = feed->next_file,
         .is_plain = sw_catalog_is_plain(feed->catalog, feed->next_file),
-        .range = {SW_MAX(from, first_row), SW_MAX(SW_MIN(feed->share.to - feed->next_start, span_of(file)), first_row)},
+        .range = {SW_MAX(from, first_row),
+                  SW_MAX(SW_MIN(feed->share.to - feed->next_start, span_of(file)), first_row)},
         .offset = first_row,
     };
     SW_NEED(feed->ctx, feed->shared.input);
@@ -147,7 +151,8 @@ static sw_status claim_chunk(sw_text_feed *feed, feed_lane *lane)
     if (shared->is_plain) {
         /* What lies before the range is cut too, for its quotes and its lines. */
         const uint64_t stop = shared->offset < shared->range.from ? shared->range.from : shared->range.to;
-        const uint64_t size = shared->input->file->size, end = SW_MIN(stop, shared->offset + feed->chunk_bytes);
+        const uint64_t size = shared->input->file->size,
+                       end = SW_MIN(stop, shared->offset + feed->chunk_bytes);
         SW_TRY(sw_chunk_start(&lane->chunk, feed->chunk_bytes));
         lane->chunk.size = SW_MIN(end, size) - shared->offset;
         lane->chunk.is_last = end > size;
@@ -174,7 +179,8 @@ static sw_status claim(sw_text_feed *feed, feed_lane *lane)
         return claim_chunk(feed, lane);
     }
     lane->next_file = feed->next_file;
-    for (uint64_t bytes = 0; bytes < feed->chunk_bytes && feed->next_file < file_count && is_for_one_lane(feed); pass_file(feed))
+    for (uint64_t bytes = 0;
+         bytes < feed->chunk_bytes && feed->next_file < file_count && is_for_one_lane(feed); pass_file(feed))
         bytes += text_bytes(&feed->catalog->files[feed->next_file]) + OPENING_BYTES;
     lane->end_file = feed->next_file;
     return SW_OK;
@@ -287,19 +293,27 @@ static size_t needed_bytes(const sw_text_feed *feed)
         *largest = SW_MAX(*largest, catalog->files[i].input_kib * SW_KIB);
     }
     /* A long row is joined to its last chunk in a buffer of its own. */
-    const size_t joined = catalog->longest_row > 4 * SW_KIB ? 2 * catalog->longest_row + feed->chunk_bytes : 0;
-    return (size_t)feed->ctx->lanes * (feed->chunk_bytes + joined + small_input + 16 * SW_KIB) + joined + shared_input;
+    const size_t joined =
+        catalog->longest_row > 4 * SW_KIB ? 2 * catalog->longest_row + feed->chunk_bytes : 0;
+    return (size_t)feed->ctx->lanes * (feed->chunk_bytes + joined + small_input + 16 * SW_KIB) + joined +
+           shared_input;
 }
 
-sw_text_feed *sw_text_feed_new(sw_heap *heap, const sw_text_catalog *catalog, const sw_scan_request *request, size_t *bytes)
+sw_text_feed *sw_text_feed_new(sw_heap *heap, const sw_text_catalog *catalog, const sw_scan_request *request,
+                               size_t *bytes)
 {
     sw_ctx *ctx = sw_heap_ctx(heap);
     sw_text_feed *feed = SW_NEW(heap, sw_text_feed, 1);
     if (!feed)
         return NULL;
-    *feed = (sw_text_feed){.ctx = ctx, .heap = heap, .catalog = catalog, .chunk_bytes = choose_chunk_bytes(ctx, catalog),
-                           .lanes = SW_NEW(heap, feed_lane, ctx->lanes), .claiming = sw_turn_new(heap),
-                           .cutting = sw_turn_new(heap), .cutter.unfinished.heap = heap};
+    *feed = (sw_text_feed){.ctx = ctx,
+                           .heap = heap,
+                           .catalog = catalog,
+                           .chunk_bytes = choose_chunk_bytes(ctx, catalog),
+                           .lanes = SW_NEW(heap, feed_lane, ctx->lanes),
+                           .claiming = sw_turn_new(heap),
+                           .cutting = sw_turn_new(heap),
+                           .cutter.unfinished.heap = heap};
     if (!feed->lanes || !feed->claiming || !feed->cutting)
         return NULL;
     for (feed_lane *lane = feed->lanes; lane < feed->lanes + ctx->lanes; lane++)
@@ -307,7 +321,8 @@ sw_text_feed *sw_text_feed_new(sw_heap *heap, const sw_text_catalog *catalog, co
     sw_uwide total = 0;
     for (int i = 0; i < catalog->source->file_count; i++)
         total += span_of(&catalog->files[i]);
-    const unsigned parts = (unsigned)SW_MAX(request->part_count, 1), part = parts > 1 ? (unsigned)request->part : 0;
+    const unsigned parts = (unsigned)SW_MAX(request->part_count, 1),
+                   part = parts > 1 ? (unsigned)request->part : 0;
     feed->share = (byte_range){(uint64_t)(total * part / parts), (uint64_t)(total * (part + 1) / parts)};
     *bytes = needed_bytes(feed);
     return feed;

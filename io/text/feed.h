@@ -10,7 +10,8 @@
 typedef struct sw_text_feed sw_text_feed;
 
 /* NULL on failure. Sets *bytes to the memory that it needs. */
-sw_text_feed *sw_text_feed_new(sw_heap *heap, const sw_text_catalog *catalog, const sw_scan_request *request, size_t *bytes);
+sw_text_feed *sw_text_feed_new(sw_heap *heap, const sw_text_catalog *catalog, const sw_scan_request *request,
+                               size_t *bytes);
 
 SW_MUST_CHECK sw_status sw_text_feed_begin(sw_text_feed *feed, int lane, int64_t morsel, bool *found);
 

@@ -23,10 +23,12 @@ static bool is_expected(const sw_reading *reading, sw_evidence evidence, sw_str 
         return is_typed && evidence.ruled_out & (SW_AS_POINT | SW_AS_COMMA) &&
                sw_read_plain_float(text, reading->notation == SW_AS_COMMA ? ',' : '.', &real);
     case SW_DATE:
-        return is_iso && text.size == 10 && sw_read_plain_date(text.data, &recent) && llabs(recent.days) < NEAR_DAYS;
+        return is_iso && text.size == 10 && sw_read_plain_date(text.data, &recent) &&
+               llabs(recent.days) < NEAR_DAYS;
     case SW_TIMESTAMP:
         return is_iso &&
-               sw_read_plain_timestamp(text, reading->type.unit == SW_NANOS ? 9 : 6, reading->type.zone, &recent, &whole) &&
+               sw_read_plain_timestamp(text, reading->type.unit == SW_NANOS ? 9 : 6, reading->type.zone,
+                                       &recent, &whole) &&
                llabs(recent.days) < NEAR_DAYS;
     default: return false;
     }
@@ -58,7 +60,8 @@ static sw_status add_value(sw_text_columns *columns, sw_text_column *column, boo
     sw_text_column_decide(&columns->rules, column);
     if (column->doubtful_place || !has_two_readings(&columns->rules, value))
         return SW_OK;
-    column->doubtful_place = sw_format(columns->heap, "%s:%lld", tile->path, (long long)sw_tile_line(tile, row));
+    column->doubtful_place =
+        sw_format(columns->heap, "%s:%lld", tile->path, (long long)sw_tile_line(tile, row));
     column->doubtful_value = sw_format(columns->heap, "%s", sw_excerpt(text).text);
     SW_NEED(sw_heap_ctx(columns->heap), column->doubtful_place && column->doubtful_value);
     return SW_OK;
@@ -99,7 +102,8 @@ sw_status sw_observe_json(sw_text_columns *columns, sw_text_column *column, sw_s
         return add_scalar(columns, column, false, token, arena, tile, row);
     add_shape(&columns->rules, column, token.data[0] == '[');
     sw_str item;
-    for (const char *at = token.data; column->reading.type.kind == SW_LIST && *at != '{' && sw_json_next_item(&at, &item);) {
+    for (const char *at = token.data;
+         column->reading.type.kind == SW_LIST && *at != '{' && sw_json_next_item(&at, &item);) {
         if (item.data[0] == '[' || item.data[0] == '{')
             add_shape(&columns->rules, column, false);
         else if (item.data[0] != 'n')

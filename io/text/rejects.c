@@ -13,7 +13,8 @@ static void forget_draft(void *source)
 sw_status sw_rejects_start(sw_rejects *rejects, sw_source *source)
 {
     static const char header[] = "file,line,reason,row\n";
-    *rejects = (sw_rejects){.source = source, .draft = sw_draft_new(source->ctx->run, source->options.rejects)};
+    *rejects =
+        (sw_rejects){.source = source, .draft = sw_draft_new(source->ctx->run, source->options.rejects)};
     SW_NEED(source->ctx, rejects->draft);
     source->rejects_draft = rejects->draft;
     SW_TRY(sw_heap_defer(rejects->draft->heap, forget_draft, source));
@@ -24,7 +25,8 @@ sw_status sw_reject(sw_reject_list *list, const char *path, int64_t line, const 
 {
     sw_buffer *text = &list->text;
     if (!list->first)
-        SW_NEED(sw_heap_ctx(text->heap), list->first = sw_format(text->heap, "%s:%lld: %s", path, (long long)line, reason));
+        SW_NEED(sw_heap_ctx(text->heap),
+                list->first = sw_format(text->heap, "%s:%lld: %s", path, (long long)line, reason));
     list->count++;
     SW_TRY(sw_csv_append_field(sw_str_of(path), text));
     SW_TRY(sw_buffer_printf(text, ",%lld,", (long long)line));
@@ -38,7 +40,9 @@ static sw_status check_count(const sw_rejects *rejects, int64_t most)
 {
     if (rejects->count <= most)
         return SW_OK;
-    return sw_fail(rejects->source->ctx, SW_DATA, "%s\nMore than %lld rows cannot be read, of which that is the first; mend the input, or raise max_rejects",
+    return sw_fail(rejects->source->ctx, SW_DATA,
+                   "%s\nMore than %lld rows cannot be read, of which that is the first; mend the input, or "
+                   "raise max_rejects",
                    rejects->first, (long long)most);
 }
 

@@ -20,7 +20,8 @@ typedef struct {
 /* Makes the draft, which lives as long as the attempt. */
 SW_MUST_CHECK sw_status sw_rejects_start(sw_rejects *rejects, sw_source *source);
 
-SW_MUST_CHECK sw_status sw_reject(sw_reject_list *list, const char *path, int64_t line, const char *reason, sw_str row);
+SW_MUST_CHECK sw_status sw_reject(sw_reject_list *list, const char *path, int64_t line, const char *reason,
+                                  sw_str row);
 
 /* Writes the list and empties it. One lane at a time, in row order. Fails past a given max_rejects. */
 SW_MUST_CHECK sw_status sw_rejects_write(sw_rejects *rejects, sw_reject_list *list);

@@ -1,6 +1,6 @@
 /* The rows of text files as a stream. Each lane turns its blocks into batches, a tile at a time; strings stay
- * in the block. A lane that meets a bad row first waits for all earlier morsels to end, so the earliest one is
- * reported, and rejects are written in order. */
+ * in the block. A lane that meets a bad row first waits for all earlier morsels to end, so the earliest one
+ * is reported, and rejects are written in order. */
 #include "core/turn.h"
 #include "io/text/convert.h"
 #include "io/text/feed.h"
@@ -43,9 +43,11 @@ static sw_status widen(text_stream *self, const char *path, int64_t line, const 
         SW_TRY(sw_catalog_survey(self->catalog));
     if (ctx->cannot_restart || !sw_catalog_can_repeat(self->catalog))
         return sw_fail(ctx, SW_DATA,
-                       "%s:%lld: %s; a run that reads or writes a pipe cannot start again with wider types, so give the type in schema=",
+                       "%s:%lld: %s; a run that reads or writes a pipe cannot start again with wider types, "
+                       "so give the type in schema=",
                        path, (long long)line, reason);
-    sw_note(ctx, "%s:%lld: %s; starting again with wider types, which schema= would avoid", path, (long long)line, reason);
+    sw_note(ctx, "%s:%lld: %s; starting again with wider types, which schema= would avoid", path,
+            (long long)line, reason);
     return sw_fail(ctx, SW_RESTART, "the types of %s were widened", path);
 }
 
@@ -66,8 +68,8 @@ static sw_status settle_flaw(text_stream *self, text_lane *lane, size_t row)
     SW_TRY(write_rejects(self, lane));
     if (tile->disproves[row])
         return widen(self, tile->path, line, tile->flaws[row]);
-    return sw_fail(self->stream.ctx, SW_DATA, "%s:%lld: %s (rejects= sets such rows aside)", tile->path, (long long)line,
-                   tile->flaws[row]);
+    return sw_fail(self->stream.ctx, SW_DATA, "%s:%lld: %s (rejects= sets such rows aside)", tile->path,
+                   (long long)line, tile->flaws[row]);
 }
 
 /* The tile's rows are the batch's last, and are not yet counted in it. */
@@ -110,7 +112,8 @@ static sw_status add_tile(text_stream *self, text_lane *lane)
 
 static void add_null_rows(const text_stream *self, text_lane *lane)
 {
-    const size_t first = lane->batch.rows, rows = SW_MIN((size_t)lane->tile.block.null_rows, self->batch_rows - first);
+    const size_t first = lane->batch.rows,
+                 rows = SW_MIN((size_t)lane->tile.block.null_rows, self->batch_rows - first);
     for (int place = 0; place < lane->batch.column_count; place++) {
         sw_column *column = &lane->columns[place];
         column->has_nulls = true;
@@ -148,7 +151,8 @@ static sw_status start_block(text_stream *self, int number, bool *found)
     sw_text_tile *tile = &lane->tile;
     if (tile->block.damage) {
         SW_TRY(write_rejects(self, lane));
-        return sw_fail(self->stream.ctx, SW_DATA, "%s:%lld: %s", tile->path, (long long)tile->block.damaged_line, tile->block.damage);
+        return sw_fail(self->stream.ctx, SW_DATA, "%s:%lld: %s", tile->path,
+                       (long long)tile->block.damaged_line, tile->block.damage);
     }
     sw_text_block block;
     int file = -1;
@@ -244,8 +248,8 @@ static sw_status prepare_converters(text_stream *self)
         const sw_type type = schema->fields[place].type;
         self->wanted[place] = self->columns->published[self->request->columns[place]];
         sw_text_converter *converter = &self->converters[place];
-        *converter = (sw_text_converter){self->columns, &self->columns->at[self->wanted[place]], schema->fields[place].name,
-                                         self->catalog->syntax->is_json, NULL};
+        *converter = (sw_text_converter){self->columns, &self->columns->at[self->wanted[place]],
+                                         schema->fields[place].name, self->catalog->syntax->is_json, NULL};
         SW_TRY(sw_zone_load(self->stream.heap, type.item ? type.item->zone : type.zone, &converter->zone));
     }
     return SW_OK;
@@ -256,7 +260,8 @@ sw_stream *sw_text_read(sw_source *source, const sw_scan_request *request)
     static const sw_stream_class ops = {.next_round = next_round, .begin = begin, .next = next};
     sw_ctx *ctx = source->ctx;
     const int count = request->column_count;
-    text_stream *self = sw_stream_new(ctx, &ops, sizeof *self, sw_schema_pick(ctx->run, source->file_schema, request->columns, count));
+    text_stream *self = sw_stream_new(ctx, &ops, sizeof *self,
+                                      sw_schema_pick(ctx->run, source->file_schema, request->columns, count));
     if (!self)
         return NULL;
     sw_stream *stream = &self->stream;
@@ -269,7 +274,8 @@ sw_stream *sw_text_read(sw_source *source, const sw_scan_request *request)
     self->lanes = SW_NEW(stream->heap, text_lane *, ctx->lanes);
     self->ending = sw_turn_new(stream->heap);
     self->feed = sw_text_feed_new(stream->heap, self->catalog, request, &stream->least_memory);
-    if (!self->wanted || !self->converters || !self->lanes || !self->ending || !self->feed || prepare_converters(self) != SW_OK)
+    if (!self->wanted || !self->converters || !self->lanes || !self->ending || !self->feed ||
+        prepare_converters(self) != SW_OK)
         return NULL;
     const size_t lane_bytes = sizeof(text_lane) + self->catalog->syntax->parser_bytes(self->columns, count) +
                               (source->options.rejects ? 2 * HELD_REJECT_BYTES : 0);

@@ -54,7 +54,8 @@ int64_t sw_tile_line(sw_text_tile *tile, size_t row);
 sw_str sw_tile_row(const sw_text_tile *tile, size_t row);
 
 /* A row keeps its first flaw, but a real one replaces one that only `disproves` the types. */
-SW_MUST_CHECK sw_status sw_tile_flaw(sw_text_tile *tile, size_t row, bool disproves, const char *format, ...) SW_PRINTF(4, 5);
+SW_MUST_CHECK sw_status sw_tile_flaw(sw_text_tile *tile, size_t row, bool disproves, const char *format, ...)
+    SW_PRINTF(4, 5);
 /* Flaws each row that is not UTF-8. */
 SW_MUST_CHECK sw_status sw_tile_check_utf8(sw_text_tile *tile);
 
@@ -64,17 +65,19 @@ typedef struct sw_text_parser sw_text_parser;
 
 typedef struct {
     /* Gives NULL if the head holds no rows, or does not yet show where they start. Adds any new columns. */
-    sw_status (*find_layout)(sw_text_columns *columns, const sw_text_head *head, const sw_text_layout **layout);
+    sw_status (*find_layout)(sw_text_columns *columns, const sw_text_head *head,
+                             const sw_text_layout **layout);
 
     /* For one lane, which will ask for the `wanted` columns only. NULL on failure. */
-    sw_text_parser *(*new_parser)(sw_heap *heap, const sw_text_columns *columns, const int *wanted, int count);
+    sw_text_parser *(*new_parser)(sw_heap *heap, const sw_text_columns *columns, const int *wanted,
+                                  int count);
     size_t (*parser_bytes)(const sw_text_columns *columns, int count);
 
     /* Moves the tile on by at least a line, and up to `most` rows. */
     sw_status (*split)(sw_text_parser *parser, sw_text_tile *tile, size_t most);
     /* The tile's texts of wanted[place]. A null has no size. Texts that were unescaped go to the arena. */
-    sw_status (*fields)(sw_text_parser *parser, const sw_text_tile *tile, int place, sw_arena *arena, sw_str *texts,
-                        uint8_t *valid);
+    sw_status (*fields)(sw_text_parser *parser, const sw_text_tile *tile, int place, sw_arena *arena,
+                        sw_str *texts, uint8_t *valid);
     /* Adds the rest of the tile's block to the evidence, and counts its rows. Any parser will do. */
     sw_status (*observe)(sw_text_parser *parser, sw_text_tile *tile, sw_text_columns *columns, int64_t *rows);
 

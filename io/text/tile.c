@@ -58,15 +58,16 @@ sw_status sw_tile_flaw(sw_text_tile *tile, size_t row, bool disproves, const cha
 
 sw_status sw_tile_check_utf8(sw_text_tile *tile)
 {
-    if (!tile->rows ||
-        sw_is_utf8((sw_str){tile->block.text.data + tile->starts[0], tile->ends[tile->rows - 1] - tile->starts[0]}))
+    if (!tile->rows || sw_is_utf8((sw_str){tile->block.text.data + tile->starts[0],
+                                           tile->ends[tile->rows - 1] - tile->starts[0]}))
         return SW_OK;
     for (size_t row = 0; row < tile->rows; row++) {
         const sw_str text = sw_tile_row(tile, row);
         const size_t valid = sw_utf8_valid_size(text);
         if (valid < text.size)
-            SW_TRY(sw_tile_flaw(tile, row, false, "byte %zu of the row, 0x%02X, is not UTF-8; " SW_ENCODING_HINT,
-                                valid + 1, (uint8_t)text.data[valid]));
+            SW_TRY(sw_tile_flaw(tile, row, false,
+                                "byte %zu of the row, 0x%02X, is not UTF-8; " SW_ENCODING_HINT, valid + 1,
+                                (uint8_t)text.data[valid]));
     }
     return SW_OK;
 }
