@@ -41,4 +41,8 @@ SW_MUST_CHECK sw_status sw_config_read_file(sw_config *config, const char *path)
 SW_MUST_CHECK sw_status sw_config_resolve(const sw_config *config, sw_heap *heap, const sw_param *extra,
                                           sw_job *job);
 
+/* Where the summary goes, even if other settings are wrong; NULL if that cannot be told. It keeps the
+ * context's error. */
+const char *sw_config_summary_path(const sw_config *config);
+
 bool sw_is_param_name(const char *name);

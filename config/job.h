@@ -35,7 +35,8 @@ typedef struct {
     const char *path;   /* NULL for none; "-" is standard output. */
     const char *format; /* NULL takes it from the name. */
     sw_job_mode mode;
-    sw_names partition_by, key, order_by;
+    sw_names partition_by, key;
+    const char *order_by;
     sw_condition delete_when;
     sw_amount keep_last;
     int extend_schema;
@@ -61,7 +62,7 @@ typedef struct {
     const char *plan_path;
     const char *plan_text; /* Stands in for plan_path. */
     sw_params params;
-    int implied_params; /* The first so many were not given by the user: `today`. */
+    sw_names run_params; /* Those that tell one run from the next, such as its day. */
 
     sw_job_lock lock;
     const char *summary, *depfile;

@@ -52,7 +52,22 @@ static sw_status resolve_params(const resolver *self, const sw_param *extra)
         items[count++] = (sw_param){entry->name, value};
     }
     self->job->params = (sw_params){items, count};
-    self->job->implied_params = 1;
+    return SW_OK;
+}
+
+/* A backfill's value; otherwise what was given from outside the file, or follows the date. */
+static sw_status find_run_params(const resolver *self, const sw_param *extra)
+{
+    const sw_config *config = self->config;
+    const char **names = SW_NEW(self->heap, const char *, config->param_count + 1);
+    SW_NEED(self->ctx, names);
+    int count = 0;
+    if (extra)
+        names[count++] = extra->name;
+    for (int i = 0; !extra && i < config->param_count; i++)
+        if (config->params[i].origin != SW_FROM_FILE || strstr(config->params[i].text, "${today"))
+            names[count++] = config->params[i].name;
+    self->job->run_params = (sw_names){names, count};
     return SW_OK;
 }
 
@@ -183,6 +198,7 @@ sw_status sw_config_resolve(const sw_config *config, sw_heap *heap, const sw_par
         (sw_job){.job_file = config->file, .plan_text = config->plan_text, .if_changed = config->if_changed};
     const resolver self = {config, heap, sw_heap_ctx(heap), job};
     SW_TRY(resolve_params(&self, extra));
+    SW_TRY(find_run_params(&self, extra));
 
     for (int i = 0; i < sw_setting_count; i++) {
         const sw_setting *setting = &sw_setting_table[i];
@@ -201,4 +217,21 @@ sw_status sw_config_resolve(const sw_config *config, sw_heap *heap, const sw_par
         return sw_fail(self.ctx, SW_PLAN, "%s:1: the job names no plan; add `plan = FILE` under [job]",
                        config->file);
     return SW_OK;
+}
+
+const char *sw_config_summary_path(const sw_config *config)
+{
+    const sw_setting *setting = sw_setting_named("job", "summary");
+    const sw_config_entry *entry = &config->settings[setting - sw_setting_table];
+    sw_job job = {0};
+    const resolver self = {config, config->heap, sw_heap_ctx(config->heap), &job};
+    const sw_status status = self.ctx->status;
+    char message[SW_MESSAGE_BYTES];
+    memcpy(message, self.ctx->message, sizeof message);
+    if (entry->origin == SW_UNSET || resolve_params(&self, NULL) != SW_OK ||
+        resolve_setting(&self, setting, entry) != SW_OK)
+        job.summary = NULL;
+    sw_ctx_clear_error(self.ctx);
+    sw_fail(self.ctx, status, "%s", message);
+    return job.summary;
 }

@@ -18,7 +18,7 @@ enum {
 };
 
 #define SW_JOB_FILE_BYTES_MAX (64 * SW_KIB) /* It is read before the memory limit is known. */
-#define SW_BACKFILL_VALUES_MAX 1000000      /* A century of hours. */
+#define SW_BACKFILL_VALUES_MAX 100000       /* Eleven years of hours; each has a commit record. */
 
 #define SW_MEMORY_MIN (32 * SW_MIB)      /* The smallest memory limit. */
 #define SW_LANE_MEMORY_MIN (10 * SW_MIB) /* With less of the pool for each lane, fewer lanes run. */

@@ -1,0 +1,3 @@
+#pragma once
+
+#define SW_VERSION "0.1.0"
