@@ -203,7 +203,7 @@ sw_status sw_step_execute(sw_step *step)
     const sw_source *source = NULL;
     for (int i = 0; (source = sw_plan_source(step->plan, i)); i++)
         if (source->rejects_draft)
-            SW_TRY(sw_draft_publish((sw_draft *)source->rejects_draft));
+            SW_TRY(sw_draft_publish(source->rejects_draft));
     return SW_OK;
 }
 
