@@ -20,6 +20,9 @@ sw_script *sw_script_load(sw_heap *heap, const char *path);
 /* Changes with the calls and their arguments, but not with layout, comments or names of variables. */
 uint64_t sw_script_fingerprint(const sw_script *script);
 
+/* Whether it holds ${name} or param("name"). */
+bool sw_script_uses_param(const sw_script *script, const char *name);
+
 /* ---- Building one call by call ----
  * These copy what they are given. They return NULL, with the error recorded, for lack of memory, past a
  * limit, or if an argument is NULL. Every other mistake waits until the script is bound. */
@@ -32,6 +35,7 @@ const sw_term *sw_term_int(sw_script *script, sw_wide value);
 const sw_term *sw_term_float(sw_script *script, double value);
 const sw_term *sw_term_str(sw_script *script, sw_str value); /* ${name} in it is filled in; $${ is ${. */
 const sw_term *sw_term_list(sw_script *script, const sw_term *const *items, int count);
+const sw_term *sw_term_tuple(sw_script *script, const sw_term *const *items, int count);
 const sw_term *sw_term_dict(sw_script *script, const sw_term *const *keys_and_values, int pair_count);
 
 /* A method's receiver is its first argument. `keywords` is NULL, or has NULL for each positional one. */
