@@ -1,0 +1,247 @@
+/* Aggregates that need different methods run as separate passes over the input, each giving a row for
+ * every group, and one more hash aggregation brings those rows together. */
+#include "exec/aggregate/functions.h"
+#include "exec/aggregate/sorted.h"
+#include "exec/aggregate/states.h"
+#include "exec/map.h"
+#include "exec/sequence.h"
+
+typedef struct {
+    sw_sequence sequence;
+    sw_stream *input; /* The keys, and then the arguments, all with names of their own. */
+    sw_named_expr *keys, *aggregates; /* Over those names. */
+    int key_count, aggregate_count;
+    int *pass_of; /* For each aggregate. */
+    int pass_count;
+} group_stream;
+
+static sw_stream *by_states(sw_stream *input, const sw_named_expr *keys, int key_count,
+                            const sw_named_expr *aggregates, int count)
+{
+    const sw_state_plan *plan = input ? sw_plan_states(input->ctx, keys, key_count, aggregates, count) : NULL;
+    if (!plan)
+        return NULL;
+    return sw_from_states(plan, sw_combine(sw_to_states(plan, input), key_count, plan->folds, plan->fold_count));
+}
+
+/* `pairs` has the keys and one value. */
+static sw_stream *count_distinct(sw_stream *pairs, const sw_named_expr *keys, int key_count,
+                                 const sw_named_expr *aggregates, int count)
+{
+    sw_named_expr *counts = pairs ? SW_COPY(pairs->ctx->run, aggregates, count) : NULL;
+    if (!counts)
+        return NULL;
+    for (int i = 0; i < count; i++) {
+        counts[i].expr = SW_CALL(pairs->ctx->run, "count", aggregates[i].expr->args[0]);
+        if (!counts[i].expr)
+            return NULL;
+    }
+    return by_states(sw_combine(pairs, key_count + 1, NULL, 0), keys, key_count, counts, count);
+}
+
+static sw_aggregate_method method_of(const sw_named_expr *aggregate)
+{
+    return sw_aggregate_of(aggregate->expr)->method;
+}
+
+/* The columns that a pass reads. With several passes, the input can be opened again. */
+static sw_stream *read_for(const group_stream *group, const sw_named_expr *aggregates, int count)
+{
+    sw_stream *input = group->input;
+    int *columns = sw_column_range(input->heap, 0, input->schema->count);
+    bool *taken = SW_NEW(input->heap, bool, input->schema->count);
+    if (!columns || !taken)
+        return NULL;
+    int width = group->key_count;
+    for (int i = 0; i < count; i++) {
+        for (int arg = 0; arg < aggregates[i].expr->arg_count; arg++) {
+            const sw_expr *value = aggregates[i].expr->args[arg];
+            const int column = value->kind == SW_EXPR_COLUMN ? sw_schema_find(input->schema, value->column) : -1;
+            if (column >= 0 && !taken[column]) {
+                taken[column] = true;
+                columns[width++] = column;
+            }
+        }
+    }
+    return group->pass_count > 1 ? input->again(input, columns, width) : sw_pick(input, columns, width);
+}
+
+/* Gives the keys, and then the aggregates of this pass. */
+static sw_stream *run_pass(const group_stream *group, int pass)
+{
+    sw_named_expr *own = SW_NEW(group->sequence.stream.heap, sw_named_expr, group->aggregate_count);
+    if (!own)
+        return NULL;
+    int count = 0;
+    for (int i = 0; i < group->aggregate_count; i++)
+        if (group->pass_of[i] == pass)
+            own[count++] = group->aggregates[i];
+    sw_stream *rows = read_for(group, own, count);
+    switch (method_of(own)) {
+    case SW_BY_STATES: return by_states(rows, group->keys, group->key_count, own, count);
+    case SW_BY_DISTINCT: return count_distinct(rows, group->keys, group->key_count, own, count);
+    case SW_BY_RANK: return sw_group_quantiles(rows, group->key_count, own, count);
+    default: return sw_group_lists(rows, group->key_count, own, count);
+    }
+}
+
+typedef struct {
+    sw_map map;
+    const group_stream *group;
+    int pass;
+} padding_map;
+
+/* Spreads one pass's results over all the columns, with nulls for those of other passes. */
+static sw_status pad(sw_map *map, sw_map_lane *lane, const sw_batch *batch)
+{
+    const padding_map *padding = (padding_map *)map;
+    const group_stream *group = padding->group;
+    for (int i = 0; i < group->key_count; i++)
+        lane->out->vectors[i].storage = lane->out->columns[i].storage;
+    const sw_vector *own = batch->columns + group->key_count;
+    for (int i = 0; i < group->aggregate_count; i++) {
+        if (group->pass_of[i] == padding->pass)
+            lane->out->vectors[group->key_count + i] = *own++;
+        else
+            SW_TRY(sw_map_fill(lane, group->key_count + i, (sw_value){.is_null = true}));
+    }
+    return SW_OK;
+}
+
+static sw_status run_passes(sw_sequence *sequence, sw_stream **part)
+{
+    group_stream *group = (group_stream *)sequence;
+    sw_stream *stream = &sequence->stream;
+    if (group->pass_count == 1) {
+        *part = sw_reinterpret(run_pass(group, 0), stream->schema);
+        return SW_OK;
+    }
+    SW_TRY(sw_sequence_keep(sequence, &group->input));
+    sw_stream **passes = SW_NEW(stream->heap, sw_stream *, group->pass_count);
+    sw_fold *folds = SW_NEW(stream->heap, sw_fold, group->aggregate_count);
+    SW_NEED(stream->ctx, passes && folds);
+    for (int pass = 0; pass < group->pass_count; pass++) {
+        padding_map *padding = sw_map_new(run_pass(group, pass), sizeof *padding, stream->schema, pad);
+        SW_NEED(stream->ctx, padding);
+        padding->group = group;
+        padding->pass = pass;
+        passes[pass] = &padding->map.stream;
+    }
+    /* Each column has at most one value in a group. */
+    for (int i = 0; i < group->aggregate_count; i++)
+        folds[i] = SW_FOLD_MAX;
+    *part = sw_combine(sw_concat(passes, group->pass_count), group->key_count, folds, group->aggregate_count);
+    return SW_OK;
+}
+
+static bool share_a_pass(const sw_named_expr *a, const sw_named_expr *b)
+{
+    const sw_aggregate_method method = method_of(a);
+    if (method != method_of(b))
+        return false;
+    return method == SW_BY_STATES || method == SW_BY_LISTING || sw_expr_equal(a->expr->args[0], b->expr->args[0]);
+}
+
+static void assign_passes(group_stream *group)
+{
+    for (int i = 0; i < group->aggregate_count; i++) {
+        int same = 0;
+        while (!share_a_pass(&group->aggregates[same], &group->aggregates[i]))
+            same++;
+        group->pass_of[i] = same < i ? group->pass_of[same] : group->pass_count++;
+    }
+}
+
+/* Names an input by its number, and gives the expression that reads it. */
+static const sw_expr *refer_to(sw_heap *heap, sw_named_expr *inputs, int number)
+{
+    inputs[number].name = sw_format(heap, "#%d", number);
+    return inputs[number].name ? sw_expr_column(heap, inputs[number].name, inputs[number].expr->type) : NULL;
+}
+
+/* Evaluates keys and arguments first, so that no more than those is kept for the passes. */
+static sw_status narrow_input(group_stream *group, sw_stream *input)
+{
+    sw_heap *heap = input->ctx->run;
+    sw_named_expr *inputs = SW_NEW(heap, sw_named_expr, group->key_count + 2 * group->aggregate_count);
+    SW_NEED(input->ctx, inputs);
+    int count = group->key_count;
+    for (int i = 0; i < group->key_count; i++) {
+        inputs[i] = group->keys[i];
+        group->keys[i].expr = refer_to(heap, inputs, i);
+        group->keys[i].name = inputs[i].name;
+    }
+    for (int i = 0; i < group->aggregate_count; i++) {
+        sw_expr *call = SW_COPY(heap, group->aggregates[i].expr, 1);
+        SW_NEED(input->ctx, call);
+        call->args = SW_COPY(heap, call->args, call->arg_count);
+        SW_NEED(input->ctx, call->args);
+        const sw_state_kind first = sw_aggregate_of(call)->states[0];
+        const int values = first == SW_STATE_ROWS ? 0 : first == SW_STATE_COMOMENTS ? 2 : 1;
+        call->arg_count = values;
+        for (int arg = 0; arg < values; arg++)
+            call->args[arg] =
+                refer_to(heap, inputs, sw_find_or_add_expr(inputs, group->key_count, &count, call->args[arg]));
+        group->aggregates[i].expr = call;
+    }
+    SW_TRY(sw_check(input->ctx));
+    group->input = sw_project(input, inputs, count);
+    SW_NEED(input->ctx, group->input);
+    sw_sequence_adopt(&group->sequence, group->input);
+    return SW_OK;
+}
+
+static sw_stream *by_passes(sw_stream *input, const sw_named_expr *keys, int key_count,
+                            const sw_named_expr *aggregates, int count)
+{
+    sw_schema *schema = sw_schema_new(input->ctx->run);
+    for (int i = 0; schema && i < key_count + count; i++) {
+        const sw_named_expr *column = i < key_count ? &keys[i] : &aggregates[i - key_count];
+        if (sw_schema_add(schema, column->name, column->expr->type) != SW_OK)
+            return NULL;
+    }
+    group_stream *group = sw_sequence_new(input->ctx, sizeof *group, schema, run_passes, 1);
+    if (!group)
+        return NULL;
+    sw_stream *stream = &group->sequence.stream;
+    group->keys = SW_COPY(stream->heap, keys, key_count);
+    group->key_count = key_count;
+    group->aggregates = SW_COPY(stream->heap, aggregates, count);
+    group->aggregate_count = count;
+    group->pass_of = SW_NEW(stream->heap, int, count);
+    if (!group->keys || !group->aggregates || !group->pass_of)
+        return NULL;
+    assign_passes(group);
+    return narrow_input(group, input) == SW_OK ? stream : NULL;
+}
+
+/* Without keys there is one group even of no rows. */
+static sw_stream *or_empty_group(sw_stream *groups, const sw_named_expr *aggregates, int count)
+{
+    sw_table *row = groups ? sw_table_new(groups->ctx->run, groups->schema) : NULL;
+    sw_value *values = row ? SW_NEW(row->heap, sw_value, count) : NULL;
+    if (!values)
+        return NULL;
+    for (int i = 0; i < count; i++) {
+        const sw_aggregate *aggregate = sw_aggregate_of(aggregates[i].expr);
+        values[i] = (sw_value){.is_null = !aggregate->has_empty_result, .i = aggregate->empty_result};
+        if (aggregate->method == SW_BY_LISTING)
+            values[i].s = (sw_str){sw_zeros, sizeof(uint32_t)};
+    }
+    if (sw_table_append_values(row, values) != SW_OK)
+        return NULL;
+    sw_stream *both[] = {groups, sw_values(groups->ctx, groups->schema, row)};
+    return sw_slice(sw_concat(both, 2), 0, 1);
+}
+
+sw_stream *sw_group_by(sw_stream *input, const sw_named_expr *keys, int key_count,
+                       const sw_named_expr *aggregates, int aggregate_count)
+{
+    if (!input)
+        return NULL;
+    bool all_merge = true;
+    for (int i = 0; i < aggregate_count; i++)
+        all_merge &= method_of(&aggregates[i]) == SW_BY_STATES;
+    sw_stream *groups = (all_merge ? by_states : by_passes)(input, keys, key_count, aggregates, aggregate_count);
+    return key_count ? groups : or_empty_group(groups, aggregates, aggregate_count);
+}
