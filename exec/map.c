@@ -120,7 +120,8 @@ sw_stream *sw_reinterpret(sw_stream *input, const sw_schema *schema)
 
 sw_stream *sw_floats_as_bits(sw_stream *input, int count)
 {
-    sw_schema *schema = input ? sw_schema_pick(input->ctx->run, input->schema, NULL, input->schema->count) : NULL;
+    sw_schema *schema =
+        input ? sw_schema_pick(input->ctx->run, input->schema, NULL, input->schema->count) : NULL;
     if (!schema)
         return NULL;
     bool changed = false;

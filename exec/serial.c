@@ -13,8 +13,9 @@ typedef struct sw_serial_lane {
     bool input_ended, passed;
 
     sw_table *held, *made;
-    size_t stepped;       /* Rows of `held` that the step has taken. */
-    size_t beside, given; /* The row of `held` that goes with the first of `made`, and rows of `made` given. */
+    size_t stepped; /* Rows of `held` that the step has taken. */
+    size_t beside,
+        given; /* The row of `held` that goes with the first of `made`, and rows of `made` given. */
     sw_vector *vectors;
     sw_batch batch;
 } serial_lane;

@@ -46,7 +46,7 @@ struct sw_serial {
     const sw_serial_class *kind;
     int64_t row; /* How many rows the step has taken. */
     size_t step_bytes;
-    bool stopped;       /* The step sets it to end the stream after the rows that it has taken. */
+    bool stopped; /* The step sets it to end the stream after the rows that it has taken. */
 
     sw_stream *input;
     sw_reader *readers;

@@ -152,13 +152,15 @@ sw_sum_range sw_sum_range_of(sw_type type)
 {
     if (type.kind == SW_DECIMAL)
         return (sw_sum_range){1 - power_of_ten(type.precision), power_of_ten(type.precision) - 1};
-    return sw_storage_of(type) == SW_WIDES ? (sw_sum_range){0, UINT64_MAX} : (sw_sum_range){INT64_MIN, INT64_MAX};
+    return sw_storage_of(type) == SW_WIDES ? (sw_sum_range){0, UINT64_MAX}
+                                           : (sw_sum_range){INT64_MIN, INT64_MAX};
 }
 
 sw_status sw_fail_overflow(sw_ctx *ctx, const char *name, const sw_expr *call)
 {
     const sw_expr *value = call->args[0];
-    return sw_fail(ctx, SW_DATA, "overflow: the %s of \"%s\" does not fit in %s; cast the values to float first",
+    return sw_fail(ctx, SW_DATA,
+                   "overflow: the %s of \"%s\" does not fit in %s; cast the values to float first",
                    call->function->doc.name, value->kind == SW_EXPR_COLUMN ? value->column : name,
                    sw_type_name(call->type).text);
 }
@@ -255,7 +257,8 @@ static sw_status finish_std(const sw_finishing *groups, sw_vector *result)
 static sw_status finish_corr(const sw_finishing *groups, sw_vector *result)
 {
     const sw_vector *state = groups->states[0];
-    const double *counts = state[0].floats, *xx = state[3].floats, *yy = state[4].floats, *xy = state[5].floats;
+    const double *counts = state[0].floats, *xx = state[3].floats, *yy = state[4].floats,
+                 *xy = state[5].floats;
     sw_column *space = groups->space;
     for (size_t i = 0; i < groups->rows; i++) {
         const double product = xx[i] * yy[i];
@@ -280,7 +283,11 @@ static sw_status finish_logic(const sw_finishing *groups, sw_vector *result)
 
 /* ---- The table ---- */
 
-#define KERNEL(...) .role = SW_AGGREGATE, .kernel = &(const sw_aggregate){__VA_ARGS__}
+#define KERNEL(...)                                       \
+    .role = SW_AGGREGATE, .kernel = &(const sw_aggregate) \
+    {                                                     \
+        __VA_ARGS__                                       \
+    }
 #define ON_NUMBERS(call) "frame({\"n\": [4, None, 1, 4, 7]}).select(" call ")"
 #define ON_BOOLS(call) "frame({\"ok\": [True, None, False]}).select(" call ")"
 
@@ -295,13 +302,15 @@ const sw_function sw_aggregate_functions[] = {
     {{"len", "x=None", "The number of rows.", ON_NUMBERS("len().alias(\"rows\")"), "rows\n5\n"},
      .bind = bind_count,
      KERNEL(.states = {SW_STATE_ROWS}, .finish = finish_state, .has_empty_result = true)},
-    {{"mean", "x", "The average of numbers, times or durations.", ON_NUMBERS("col(\"n\").mean()"), "n\n4.0\n"},
+    {{"mean", "x", "The average of numbers, times or durations.", ON_NUMBERS("col(\"n\").mean()"),
+      "n\n4.0\n"},
      .bind = bind_mean,
      KERNEL(.states = {SW_STATE_SUM, SW_STATE_COUNT}, .finish = finish_mean)},
     {{"min", "x", "The smallest value that is not null.", ON_NUMBERS("col(\"n\").min()"), "n\n1\n"},
      .bind = bind_extreme,
      KERNEL(.states = {SW_STATE_MIN}, .finish = finish_state)},
-    {{"max", "x", "The largest value. NaN is larger than any number.", ON_NUMBERS("col(\"n\").max()"), "n\n7\n"},
+    {{"max", "x", "The largest value. NaN is larger than any number.", ON_NUMBERS("col(\"n\").max()"),
+      "n\n7\n"},
      .bind = bind_extreme,
      KERNEL(.states = {SW_STATE_MAX}, .finish = finish_state)},
     {{"first", "x", "The value in the first row, even a null.", ON_NUMBERS("col(\"n\").first()"), "n\n4\n"},
@@ -324,8 +333,8 @@ const sw_function sw_aggregate_functions[] = {
       "frame({\"n\": [1, 3, 5]}).select(col(\"n\").var())", "n\n4.0\n"},
      .bind = sw_bind_float,
      KERNEL(.states = {SW_STATE_MOMENTS}, .finish = finish_var)},
-    {{"median", "x", "The exact middle value, or the mean of the middle two.", ON_NUMBERS("col(\"n\").median()"),
-      "n\n4.0\n"},
+    {{"median", "x", "The exact middle value, or the mean of the middle two.",
+      ON_NUMBERS("col(\"n\").median()"), "n\n4.0\n"},
      .bind = bind_median,
      KERNEL(.method = SW_BY_RANK)},
     {{"quantile", "x, quantile", "The exact quantile, from 0 to 1, interpolated linearly.",
@@ -333,7 +342,8 @@ const sw_function sw_aggregate_functions[] = {
      .bind = bind_quantile,
      KERNEL(.method = SW_BY_RANK)},
     {{"corr", "x, y", "Pearson's correlation, over the rows that have both values.",
-      "frame({\"x\": [1, 2, 3], \"y\": [6, 4, 2]}).select(corr(col(\"x\"), col(\"y\")).alias(\"r\"))", "r\n-1.0\n"},
+      "frame({\"x\": [1, 2, 3], \"y\": [6, 4, 2]}).select(corr(col(\"x\"), col(\"y\")).alias(\"r\"))",
+      "r\n-1.0\n"},
      .bind = bind_corr,
      KERNEL(.states = {SW_STATE_COMOMENTS}, .finish = finish_corr)},
     {{"any", "x", "Whether some value is true.", ON_BOOLS("col(\"ok\").any()"), "ok\ntrue\n"},
@@ -341,7 +351,8 @@ const sw_function sw_aggregate_functions[] = {
      KERNEL(.states = {SW_STATE_MAX}, .finish = finish_logic, .has_empty_result = true)},
     {{"all", "x", "Whether no value is false.", ON_BOOLS("col(\"ok\").all()"), "ok\nfalse\n"},
      .bind = bind_logic,
-     KERNEL(.states = {SW_STATE_MIN}, .finish = finish_logic, .has_empty_result = true, .empty_result = true)},
+     KERNEL(.states = {SW_STATE_MIN}, .finish = finish_logic, .has_empty_result = true,
+            .empty_result = true)},
     {{"implode", "x", "All values as one list, in input order.",
       "frame({\"n\": [4, None]}).select(col(\"n\").implode())", "n\n\"[4,null]\"\n"},
      .bind = bind_implode,

@@ -8,7 +8,7 @@
 
 typedef struct {
     sw_sequence sequence;
-    sw_stream *input; /* The keys, and then the arguments, all with names of their own. */
+    sw_stream *input;                 /* The keys, and then the arguments, all with names of their own. */
     sw_named_expr *keys, *aggregates; /* Over those names. */
     int key_count, aggregate_count;
     int *pass_of; /* For each aggregate. */
@@ -21,7 +21,8 @@ static sw_stream *by_states(sw_stream *input, const sw_named_expr *keys, int key
     const sw_state_plan *plan = input ? sw_plan_states(input->ctx, keys, key_count, aggregates, count) : NULL;
     if (!plan)
         return NULL;
-    return sw_from_states(plan, sw_combine(sw_to_states(plan, input), key_count, plan->folds, plan->fold_count));
+    return sw_from_states(plan,
+                          sw_combine(sw_to_states(plan, input), key_count, plan->folds, plan->fold_count));
 }
 
 /* `pairs` has the keys and one value. */
@@ -56,7 +57,8 @@ static sw_stream *read_for(const group_stream *group, const sw_named_expr *aggre
     for (int i = 0; i < count; i++) {
         for (int arg = 0; arg < aggregates[i].expr->arg_count; arg++) {
             const sw_expr *value = aggregates[i].expr->args[arg];
-            const int column = value->kind == SW_EXPR_COLUMN ? sw_schema_find(input->schema, value->column) : -1;
+            const int column =
+                value->kind == SW_EXPR_COLUMN ? sw_schema_find(input->schema, value->column) : -1;
             if (column >= 0 && !taken[column]) {
                 taken[column] = true;
                 columns[width++] = column;
@@ -139,7 +141,8 @@ static bool share_a_pass(const sw_named_expr *a, const sw_named_expr *b)
     const sw_aggregate_method method = method_of(a);
     if (method != method_of(b))
         return false;
-    return method == SW_BY_STATES || method == SW_BY_LISTING || sw_expr_equal(a->expr->args[0], b->expr->args[0]);
+    return method == SW_BY_STATES || method == SW_BY_LISTING ||
+           sw_expr_equal(a->expr->args[0], b->expr->args[0]);
 }
 
 static void assign_passes(group_stream *group)
@@ -180,8 +183,8 @@ static sw_status narrow_input(group_stream *group, sw_stream *input)
         const int values = first == SW_STATE_ROWS ? 0 : first == SW_STATE_COMOMENTS ? 2 : 1;
         call->arg_count = values;
         for (int arg = 0; arg < values; arg++)
-            call->args[arg] =
-                refer_to(heap, inputs, sw_find_or_add_expr(inputs, group->key_count, &count, call->args[arg]));
+            call->args[arg] = refer_to(
+                heap, inputs, sw_find_or_add_expr(inputs, group->key_count, &count, call->args[arg]));
         group->aggregates[i].expr = call;
     }
     SW_TRY(sw_check(input->ctx));
@@ -242,6 +245,7 @@ sw_stream *sw_group_by(sw_stream *input, const sw_named_expr *keys, int key_coun
     bool all_merge = true;
     for (int i = 0; i < aggregate_count; i++)
         all_merge &= method_of(&aggregates[i]) == SW_BY_STATES;
-    sw_stream *groups = (all_merge ? by_states : by_passes)(input, keys, key_count, aggregates, aggregate_count);
+    sw_stream *groups =
+        (all_merge ? by_states : by_passes)(input, keys, key_count, aggregates, aggregate_count);
     return key_count ? groups : or_empty_group(groups, aggregates, aggregate_count);
 }

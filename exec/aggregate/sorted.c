@@ -20,7 +20,8 @@ struct grouper {
     sw_runs *runs;
     int key_count, count;
     /* Adds rows [first, end) to the open group, and with `closes` writes its results to row out->rows. */
-    sw_status (*add)(grouper *groups, const sw_batch *rows, size_t first, size_t end, bool closes, sw_table *out);
+    sw_status (*add)(grouper *groups, const sw_batch *rows, size_t first, size_t end, bool closes,
+                     sw_table *out);
 };
 
 /* The keys of `count` groups, whose results are written next. */
@@ -29,7 +30,8 @@ static sw_status append_keys(const grouper *groups, const sw_batch *from, const 
 {
     SW_TRY(sw_table_reserve(out, out->rows + count));
     for (int i = 0; i < groups->key_count; i++)
-        SW_TRY(sw_column_append(&out->columns[i], out->rows, &from->columns[i], rows, count, &out->used_bytes));
+        SW_TRY(
+            sw_column_append(&out->columns[i], out->rows, &from->columns[i], rows, count, &out->used_bytes));
     out->used_bytes += count * (size_t)groups->count * sizeof(sw_str);
     return SW_OK;
 }
@@ -63,7 +65,8 @@ static sw_status walk_groups(sw_serial *serial, const sw_batch *rows, sw_table *
     return sw_runs_remember(groups->runs, rows, *taken - 1);
 }
 
-static sw_schema *result_schema(const sw_stream *input, int key_count, const sw_named_expr *aggregates, int count)
+static sw_schema *result_schema(const sw_stream *input, int key_count, const sw_named_expr *aggregates,
+                                int count)
 {
     sw_schema *schema = input ? sw_schema_pick(input->ctx->run, input->schema, NULL, key_count) : NULL;
     for (int i = 0; schema && i < count; i++)
@@ -151,8 +154,8 @@ static sw_status write_quantile(quantile_grouper *state, quantile wanted, sw_tab
     return SW_OK;
 }
 
-static sw_status add_to_quantiles(grouper *groups, const sw_batch *rows, size_t first, size_t end, bool closes,
-                                  sw_table *out)
+static sw_status add_to_quantiles(grouper *groups, const sw_batch *rows, size_t first, size_t end,
+                                  bool closes, sw_table *out)
 {
     quantile_grouper *state = (quantile_grouper *)groups;
     state->end += (int64_t)(end - first);
@@ -183,7 +186,8 @@ static sw_status pick_quantiles(sw_sequence *sequence, sw_stream **part)
     state->groups.add = add_to_quantiles;
     state->quantiles = stream->quantiles;
     state->latest = -1;
-    state->values = sw_serial_read(&state->groups.serial, sw_again_range(stream->sorted, stream->key_count, 1));
+    state->values =
+        sw_serial_read(&state->groups.serial, sw_again_range(stream->sorted, stream->key_count, 1));
     SW_NEED(sequence->stream.ctx, state->values);
     *part = &state->groups.serial.stream;
     return SW_OK;
@@ -193,7 +197,8 @@ sw_stream *sw_group_quantiles(sw_stream *input, int key_count, const sw_named_ex
 {
     sw_stream *sorted = sort_by_leading(sw_floats_as_bits(input, key_count), key_count + 1);
     const sw_schema *schema = result_schema(sorted, key_count, aggregates, count);
-    quantile_stream *stream = schema ? sw_sequence_new(sorted->ctx, sizeof *stream, schema, pick_quantiles, 1) : NULL;
+    quantile_stream *stream =
+        schema ? sw_sequence_new(sorted->ctx, sizeof *stream, schema, pick_quantiles, 1) : NULL;
     quantile *quantiles = stream ? SW_NEW(stream->sequence.stream.heap, quantile, count) : NULL;
     if (!quantiles)
         return NULL;
@@ -238,7 +243,8 @@ static sw_status add_to_lists(grouper *groups, const sw_batch *rows, size_t firs
         return SW_OK;
     for (int i = 0; i < groups->count; i++) {
         sw_column *lists = &out->columns[groups->key_count + i];
-        SW_TRY(sw_list_pack(&items.columns[state->columns[i]], 0, items.rows, &lists->text, &lists->strs[out->rows]));
+        SW_TRY(sw_list_pack(&items.columns[state->columns[i]], 0, items.rows, &lists->text,
+                            &lists->strs[out->rows]));
         out->used_bytes += lists->strs[out->rows].size;
     }
     if (state->open->rows)

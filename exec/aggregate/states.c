@@ -41,12 +41,15 @@ static sw_status add_columns(sw_schema *schema, const char *name, sw_type type, 
 
 static sw_status add_state(sw_state_plan *plan, state added, const char *name)
 {
-    static const sw_fold folds[] = {
-        [SW_STATE_ROWS] = SW_FOLD_SUM,        [SW_STATE_COUNT] = SW_FOLD_SUM,
-        [SW_STATE_SUM] = SW_FOLD_SUM,         [SW_STATE_MIN] = SW_FOLD_MIN,
-        [SW_STATE_MAX] = SW_FOLD_MAX,         [SW_STATE_FIRST] = SW_FOLD_FIRST,
-        [SW_STATE_LAST] = SW_FOLD_LAST,       [SW_STATE_MOMENTS] = SW_FOLD_MOMENTS,
-        [SW_STATE_COMOMENTS] = SW_FOLD_COMOMENTS};
+    static const sw_fold folds[] = {[SW_STATE_ROWS] = SW_FOLD_SUM,
+                                    [SW_STATE_COUNT] = SW_FOLD_SUM,
+                                    [SW_STATE_SUM] = SW_FOLD_SUM,
+                                    [SW_STATE_MIN] = SW_FOLD_MIN,
+                                    [SW_STATE_MAX] = SW_FOLD_MAX,
+                                    [SW_STATE_FIRST] = SW_FOLD_FIRST,
+                                    [SW_STATE_LAST] = SW_FOLD_LAST,
+                                    [SW_STATE_MOMENTS] = SW_FOLD_MOMENTS,
+                                    [SW_STATE_COMOMENTS] = SW_FOLD_COMOMENTS};
     sw_schema *schema = plan->state_schema;
     plan->states[plan->fold_count] = added;
     plan->folds[plan->fold_count++] = folds[added.kind];
@@ -56,7 +59,8 @@ static sw_status add_state(sw_state_plan *plan, state added, const char *name)
     switch (added.kind) {
     case SW_STATE_SUM:
         return sw_schema_add(schema, name,
-                             type.kind == SW_FLOAT ? SW_FLOAT64 : SW_DECIMAL_TYPE(SW_DECIMAL_DIGITS, type.scale));
+                             type.kind == SW_FLOAT ? SW_FLOAT64
+                                                   : SW_DECIMAL_TYPE(SW_DECIMAL_DIGITS, type.scale));
     case SW_STATE_MOMENTS: return add_columns(schema, name, SW_FLOAT64, 3);
     case SW_STATE_COMOMENTS: return add_columns(schema, name, SW_FLOAT64, 6);
     case SW_STATE_FIRST:
@@ -66,7 +70,8 @@ static sw_status add_state(sw_state_plan *plan, state added, const char *name)
     return sw_schema_add(schema, name, type);
 }
 
-static sw_status find_or_add_state(sw_state_plan *plan, sw_state_kind kind, sw_named_expr aggregate, int *column)
+static sw_status find_or_add_state(sw_state_plan *plan, sw_state_kind kind, sw_named_expr aggregate,
+                                   int *column)
 {
     state wanted = {.kind = kind, .column = plan->state_schema->count};
     if (kind != SW_STATE_ROWS)

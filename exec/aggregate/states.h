@@ -1,6 +1,7 @@
 /* Aggregation by states that merge, in three steps that may run in different processes:
  *
- *     sw_from_states(plan, sw_combine(sw_to_states(plan, rows), plan->key_count, plan->folds, plan->fold_count))
+ *     sw_from_states(plan, sw_combine(sw_to_states(plan, rows), plan->key_count, plan->folds,
+ * plan->fold_count))
  *
  * The middle step may be repeated on its own results. */
 #pragma once

@@ -45,7 +45,8 @@ sw_stream *sw_concat(sw_stream *const *inputs, int count)
         stream->elastic |= inputs[i]->elastic;
         if (!inputs[i]->again)
             stream->again = NULL;
-        if (rows < 0 || inputs[i]->row_estimate < 0 || __builtin_add_overflow(rows, inputs[i]->row_estimate, &rows))
+        if (rows < 0 || inputs[i]->row_estimate < 0 ||
+            __builtin_add_overflow(rows, inputs[i]->row_estimate, &rows))
             rows = -1;
     }
     stream->row_estimate = rows;

@@ -28,14 +28,15 @@ static sw_status open_row(const explode_stream *explode, explode_lane *lane)
     for (int i = 0; i < explode->list_count; i++) {
         const int column = explode->lists[i];
         const sw_vector *lists = &lane->batch->columns[column];
-        lane->readers[i] =
-            sw_list_read(sw_is_valid(lists, row) ? lists->strs[row] : SW_EMPTY_STR, lane->out->columns[column].storage);
+        lane->readers[i] = sw_list_read(sw_is_valid(lists, row) ? lists->strs[row] : SW_EMPTY_STR,
+                                        lane->out->columns[column].storage);
         if (lane->readers[i].left != lane->readers[0].left)
-            return sw_fail(explode->stream.ctx, SW_DATA,
-                           "explode needs lists of one length in each row, but \"%s\" has %zu items where \"%s\" "
-                           "has %zu; explode them one at a time",
-                           explode->stream.schema->fields[column].name, lane->readers[i].left,
-                           explode->stream.schema->fields[explode->lists[0]].name, lane->readers[0].left);
+            return sw_fail(
+                explode->stream.ctx, SW_DATA,
+                "explode needs lists of one length in each row, but \"%s\" has %zu items where \"%s\" "
+                "has %zu; explode them one at a time",
+                explode->stream.schema->fields[column].name, lane->readers[i].left,
+                explode->stream.schema->fields[explode->lists[0]].name, lane->readers[0].left);
     }
     lane->left = SW_MAX(lane->readers[0].left, 1);
     return SW_OK;
@@ -97,8 +98,8 @@ static sw_status explode_begin(sw_stream *stream, int lane, int64_t morsel, bool
 static sw_status explode_next_round(sw_stream *stream, size_t memory, bool *more)
 {
     sw_stream *input = ((explode_stream *)stream)->input;
-    return input->ops->next_round(input, memory - SW_MIN(sw_batch_memory(stream->ctx, stream->schema), memory / 2),
-                                  more);
+    return input->ops->next_round(
+        input, memory - SW_MIN(sw_batch_memory(stream->ctx, stream->schema), memory / 2), more);
 }
 
 /* Columns that are not lists, or are named twice, stay as they are. */

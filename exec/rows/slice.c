@@ -116,7 +116,8 @@ static sw_stream *slice_from_end(sw_stream *input, int64_t from_end, int64_t len
 {
     const int width = input->schema->count;
     if (sw_top_k_fits(input, from_end)) {
-        sw_stream *last = sw_top_k(sw_with_position(input, ""), &(sw_sort_key){width, true}, 1, from_end, NULL);
+        sw_stream *last =
+            sw_top_k(sw_with_position(input, ""), &(sw_sort_key){width, true}, 1, from_end, NULL);
         last = slice_from_front(last, from_end - length, length);
         return sw_pick_range(sw_sort(last, &(sw_sort_key){width, false}, 1), 0, width);
     }

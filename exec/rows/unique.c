@@ -60,7 +60,8 @@ static sw_status lay_out_bits(unique_stream *unique)
     for (int lane = 0; lane < stream->ctx->lanes; lane++) {
         const sw_buffer *sizes = &unique->sizes[lane];
         if (sizes->size)
-            unique->morsels = SW_MAX(unique->morsels, ((morsel_size *)(sizes->data + sizes->size))[-1].morsel + 1);
+            unique->morsels =
+                SW_MAX(unique->morsels, ((morsel_size *)(sizes->data + sizes->size))[-1].morsel + 1);
     }
     uint64_t *starts = unique->starts = SW_NEW(stream->heap, uint64_t, unique->morsels + 1);
     SW_NEED(stream->ctx, starts);
@@ -97,8 +98,8 @@ static sw_status start_winners(sw_sink *sink, size_t memory)
         SW_NEED(stream->ctx, unique->winners);
     } else {
         const sw_schema *schema = sw_schema_plus(stream->ctx, sw_schema_new(stream->heap), "", SW_INT64);
-SW_NEED(stream->ctx, schema);
-winners->spool = sw_partitioner_new(stream->heap, schema, 1, memory, false);
+        SW_NEED(stream->ctx, schema);
+        winners->spool = sw_partitioner_new(stream->heap, schema, 1, memory, false);
         SW_NEED(stream->ctx, winners->spool);
     }
     return SW_OK;
@@ -119,7 +120,8 @@ static sw_status push_winners(sw_sink *sink, int lane, int64_t morsel, const sw_
     enum { AHEAD = 16 };
     for (size_t i = 0; i < batch->rows; i++) {
         __builtin_prefetch((const void *)&unique->winners[bits[SW_MIN(i + AHEAD, batch->rows - 1)] / 64], 1);
-        atomic_fetch_or_explicit(&unique->winners[bits[i] / 64], (uint64_t)1 << bits[i] % 64, memory_order_relaxed);
+        atomic_fetch_or_explicit(&unique->winners[bits[i] / 64], (uint64_t)1 << bits[i] % 64,
+                                 memory_order_relaxed);
     }
     return SW_OK;
 }
@@ -128,7 +130,8 @@ static sw_status push_winners(sw_sink *sink, int lane, int64_t morsel, const sw_
 
 static sw_status fail_changed(sw_ctx *ctx)
 {
-    return sw_fail(ctx, SW_DATA, "an input gave other rows when it was read again; keep it unchanged during a run");
+    return sw_fail(ctx, SW_DATA,
+                   "an input gave other rows when it was read again; keep it unchanged during a run");
 }
 
 static sw_status keep_marked(sw_map *map, sw_map_lane *lane, const sw_batch *batch)
@@ -169,7 +172,8 @@ static sw_status keep_listed(sw_serial *serial, const sw_batch *rows, sw_table *
         if (!winners->batch)
             break;
         const int64_t position = winners->batch->columns->ints[winners->row];
-        const uint64_t row = filter->unique->starts[morsel_of(position)] + row_of(position) - (uint64_t)serial->row;
+        const uint64_t row =
+            filter->unique->starts[morsel_of(position)] + row_of(position) - (uint64_t)serial->row;
         if (row >= *taken)
             break;
         kept[count++] = (uint32_t)row;
@@ -194,7 +198,8 @@ static sw_status filter_by_list(unique_stream *unique, sw_partitioner *spool, sw
     return SW_OK;
 }
 
-static sw_stream *map_with(unique_stream *unique, sw_stream *input, const sw_schema *schema, sw_map_step *step)
+static sw_stream *map_with(unique_stream *unique, sw_stream *input, const sw_schema *schema,
+                           sw_map_step *step)
 {
     unique_map *map = sw_map_new(input, sizeof *map, schema, step);
     if (map)

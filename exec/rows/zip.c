@@ -12,10 +12,11 @@ typedef struct {
 
 static sw_status fail_heights(const sw_serial *serial, const char *shorter)
 {
-    return sw_fail(serial->stream.ctx, SW_DATA,
-                   "hstack needs frames of equal height, but the %s one ends after %lld rows; use a join to match "
-                   "rows by a key",
-                   shorter, (long long)serial->row);
+    return sw_fail(
+        serial->stream.ctx, SW_DATA,
+        "hstack needs frames of equal height, but the %s one ends after %lld rows; use a join to match "
+        "rows by a key",
+        shorter, (long long)serial->row);
 }
 
 static sw_status copy_right(sw_serial *serial, const sw_batch *rows, sw_table *out, size_t *taken)
@@ -25,8 +26,8 @@ static sw_status copy_right(sw_serial *serial, const sw_batch *rows, sw_table *o
     SW_TRY(sw_reader_fill(right));
     if (!right->batch)
         return fail_heights(serial, "right");
-    const sw_batch rest =
-        sw_batch_slice(right->batch, right->row, SW_MIN(rows->rows, right->batch->rows - right->row), zip->vectors);
+    const sw_batch rest = sw_batch_slice(right->batch, right->row,
+                                         SW_MIN(rows->rows, right->batch->rows - right->row), zip->vectors);
     *taken = sw_rows_within(&rest, 0, serial->step_bytes, NULL);
     right->row += *taken;
     return sw_table_append(out, &rest, NULL, *taken);

@@ -66,7 +66,8 @@ SW_VECTORIZED static void mark_within(const sw_vector *key, size_t rows, sw_valu
         const uint64_t flip = -(uint64_t)descending;
         const uint64_t most = __builtin_bswap64(sw_load_prefix(bound.s.data, bound.s.size)) ^ flip;
         for (size_t i = 0; i < rows; i++)
-            mask[i] = (__builtin_bswap64(sw_load_prefix(key->strs[i].data, key->strs[i].size)) ^ flip) <= most;
+            mask[i] =
+                (__builtin_bswap64(sw_load_prefix(key->strs[i].data, key->strs[i].size)) ^ flip) <= most;
     } else if (key->storage == SW_WIDES) {
         for (size_t i = 0; i < rows; i++)
             mask[i] = descending ? key->wides[i] >= bound.w : key->wides[i] <= bound.w;
@@ -216,7 +217,8 @@ static sw_status top_next_round(sw_stream *stream, size_t memory, bool *more)
     if (!top->input)
         return SW_OK;
     bool input_has_more = false;
-    SW_TRY(top->input->ops->next_round(top->input, memory - SW_MIN(own_memory(top), memory / 2), &input_has_more));
+    SW_TRY(top->input->ops->next_round(top->input, memory - SW_MIN(own_memory(top), memory / 2),
+                                       &input_has_more));
     if (!input_has_more) {
         sw_stream_close(top->input);
         top->input = NULL;
@@ -251,7 +253,8 @@ static sw_stream *candidates(sw_stream *input, const sw_sort_key *keys, int key_
     top->limit = limit;
     top->cutoff = cutoff;
     top->batch_rows = sw_batch_rows(ctx, stream->schema);
-    top->buffer_bytes = SW_MIN(most_buffer_bytes(ctx), 4 * SW_MIB + 2 * limit * buffer_row_bytes(stream->schema));
+    top->buffer_bytes =
+        SW_MIN(most_buffer_bytes(ctx), 4 * SW_MIB + 2 * limit * buffer_row_bytes(stream->schema));
     stream->least_memory += own_memory(top);
     stream->row_estimate = (int64_t)(2 * limit) * ctx->lanes;
     top->lanes = SW_NEW(stream->heap, top_lane, ctx->lanes);
