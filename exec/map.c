@@ -7,8 +7,7 @@ static sw_status map_next_round(sw_stream *stream, size_t memory, bool *more)
     sw_map *map = (sw_map *)stream;
     for (int lane = 0; lane < stream->ctx->lanes; lane++)
         map->round_start = SW_MAX(map->round_start, map->lanes[lane]->morsels);
-    const size_t own = sw_batch_memory(stream->ctx, stream->schema);
-    return map->input->ops->next_round(map->input, memory - SW_MIN(own, memory / 2), more);
+    return map->input->ops->next_round(map->input, memory - SW_MIN(map->own_memory, memory / 2), more);
 }
 
 static sw_status map_begin(sw_stream *stream, int lane, int64_t morsel, bool *found)
@@ -52,7 +51,8 @@ void *sw_map_new(sw_stream *input, size_t size, const sw_schema *schema, sw_map_
     if (!map)
         return NULL;
     sw_stream_follow(&map->stream, input);
-    map->stream.least_memory += sw_batch_memory(input->ctx, schema);
+    map->own_memory = sw_batch_memory(input->ctx, schema);
+ map->stream.least_memory += map->own_memory;
     map->input = input;
     map->step = step;
     map->lanes = SW_NEW(map->stream.heap, sw_map_lane *, input->ctx->lanes);

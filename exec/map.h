@@ -25,6 +25,7 @@ struct sw_map {
     sw_map_step *step;
     sw_map_lane **lanes;
     int64_t round_start;
+    size_t own_memory; /* Its part of least_memory. */
 };
 
 /* A zeroed struct of `size` bytes that starts with a map. */

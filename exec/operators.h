@@ -139,7 +139,8 @@ typedef struct {
     const int *left_by, *right_by; /* Pairs of one storage and scale. */
     int by_count;
     sw_asof_strategy strategy;
-    int64_t tolerance; /* In the key's units; -1 for none. */
+    int64_t tolerance;    /* In the key's units; -1 for none. */
+    bool right_ascending; /* Known to be, as a whole, on `right_on`, and with no null there. */
     const sw_join_column *columns;
     int column_count;
 } sw_asof_spec;

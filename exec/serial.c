@@ -58,6 +58,7 @@ static sw_status take_turn(sw_serial *serial, serial_lane *lane)
     lane->beside = lane->stepped;
     while (lane->stepped < held->rows && !serial->stopped && lane->made->used_bytes < serial->buffer_bytes) {
         size_t taken = SW_MIN((size_t)SW_BATCH_ROWS, held->rows - lane->stepped);
+        SW_TRY(sw_check(serial->stream.ctx));
         SW_TRY(serial->kind->step(serial, sw_table_view(held, lane->stepped, taken), lane->made, &taken));
         lane->stepped += taken;
         serial->row += (int64_t)taken;
