@@ -52,7 +52,7 @@ void *sw_map_new(sw_stream *input, size_t size, const sw_schema *schema, sw_map_
         return NULL;
     sw_stream_follow(&map->stream, input);
     map->own_memory = sw_batch_memory(input->ctx, schema);
- map->stream.least_memory += map->own_memory;
+    map->stream.least_memory += map->own_memory;
     map->input = input;
     map->step = step;
     map->lanes = SW_NEW(map->stream.heap, sw_map_lane *, input->ctx->lanes);
@@ -169,10 +169,4 @@ sw_schema *sw_schemas_beside(sw_ctx *ctx, const sw_schema *left, const sw_schema
         if (sw_schema_add(schema, right->fields[i].name, right->fields[i].type) != SW_OK)
             return NULL;
     return schema;
-}
-
-void *sw_copy_array(sw_heap *heap, const void *items, size_t size)
-{
-    void *copy = sw_new(heap, size);
-    return copy && size ? memcpy(copy, items, size) : copy;
 }

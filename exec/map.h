@@ -56,5 +56,4 @@ sw_schema *sw_schemas_beside(sw_ctx *ctx, const sw_schema *left, const sw_schema
 sw_schema *sw_schema_plus(sw_ctx *ctx, const sw_schema *from, const char *name, sw_type type);
 
 /* A copy of an array that lives as long as the heap. NULL on failure. */
-void *sw_copy_array(sw_heap *heap, const void *items, size_t size);
-#define SW_COPY(heap, items, count) sw_copy_array(heap, items, sizeof *(items) * (size_t)(count))
+#define SW_COPY(heap, items, count) sw_copy(heap, items, sizeof *(items) * (size_t)(count))

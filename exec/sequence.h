@@ -2,7 +2,7 @@
  * input, and give one after another. */
 #pragma once
 
-#include "exec/operators.h"
+#include "core/stream.h"
 
 typedef struct sw_sequence sw_sequence;
 
@@ -33,6 +33,3 @@ SW_MUST_CHECK sw_status sw_sequence_keep(sw_sequence *sequence, sw_stream **inpu
 /* Opens a stream that has `again` once more: columns [first, first + count), or all. */
 sw_stream *sw_again_range(sw_stream *kept, int first, int count);
 sw_stream *sw_again(sw_stream *kept);
-
-/* The same, with just the columns that these expressions use. */
-sw_stream *sw_again_for(sw_stream *kept, const sw_named_expr *exprs, int count);

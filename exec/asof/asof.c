@@ -57,7 +57,8 @@ static bool can_keep_latest(const asof_stream *asof)
     for (int i = 0; i < asof->keys.by_count; i++)
         if (fields[i].type.kind == SW_FLOAT)
             return false;
-    return asof->keys.strategy == SW_ASOF_BACKWARD && sw_storage_of(fields[asof->keys.by_count].type) == SW_INTS;
+    return asof->keys.strategy == SW_ASOF_BACKWARD &&
+           sw_storage_of(fields[asof->keys.by_count].type) == SW_INTS;
 }
 
 static sw_status join_streaming(asof_stream *asof, sw_stream **joined)
@@ -74,8 +75,8 @@ static sw_status join_streaming(asof_stream *asof, sw_stream **joined)
     asof->resume_at = -1;
     if (grouped) {
         SW_TRY(sw_sequence_keep(sequence, &asof->left));
-        *joined = sw_asof_latest(sw_again(asof->left), sw_again(asof->right), &asof->keys, sequence->memory / 3,
-                                 &asof->resume_at);
+        *joined = sw_asof_latest(sw_again(asof->left), sw_again(asof->right), &asof->keys,
+                                 sequence->memory / 3, &asof->resume_at);
     } else {
         *joined = sw_asof_merge(asof->left, asof->right, &asof->keys);
     }
@@ -102,7 +103,8 @@ static sw_status join_by_group(asof_stream *asof, sw_stream **joined)
     SW_TRY(sw_sequence_keep(sequence, &asof->left));
     sw_stream *left = sw_with_position(asof->left->again(asof->left, left_columns, by_count + 1), "");
     sw_stream *matches = sw_asof_merge(sw_sort(left, by, by_count), right, &keys);
-    *joined = sw_zip_by_position(sequence, sw_again(asof->left), sw_pick_range(matches, by_count + 1, 1 + payload));
+    *joined =
+        sw_zip_by_position(sequence, sw_again(asof->left), sw_pick_range(matches, by_count + 1, 1 + payload));
     *joined = sw_slice(*joined, asof->resume_at, INT64_MAX);
     asof->resume_at = -1;
     SW_NEED(sequence->stream.ctx, *joined);
@@ -134,8 +136,8 @@ sw_stream *sw_join_asof(sw_stream *left, sw_stream *right, const sw_asof_spec *s
     sw_stream *stream = &asof->sequence.stream;
     int *right_columns = SW_NEW(stream->heap, int, spec->by_count + 1 + spec->column_count);
     asof->columns = SW_NEW(stream->heap, int, spec->column_count);
-    asof->keys = (sw_asof_keys){SW_COPY(stream->heap, spec->left_by, spec->by_count), spec->by_count, spec->left_on,
-                                spec->strategy, spec->tolerance};
+    asof->keys = (sw_asof_keys){SW_COPY(stream->heap, spec->left_by, spec->by_count), spec->by_count,
+                                spec->left_on, spec->strategy, spec->tolerance};
     if (!right_columns || !asof->columns || !asof->keys.left_by)
         return NULL;
     int width = 0;
@@ -148,7 +150,8 @@ sw_stream *sw_join_asof(sw_stream *left, sw_stream *right, const sw_asof_spec *s
         asof->columns[i] = from_left ? column.left : left->schema->count + payload++;
         if (!from_left)
             right_columns[width++] = column.right;
-        const sw_field *field = from_left ? &left->schema->fields[column.left] : &right->schema->fields[column.right];
+        const sw_field *field =
+            from_left ? &left->schema->fields[column.left] : &right->schema->fields[column.right];
         if (sw_schema_add(schema, column.name, field->type) != SW_OK)
             return NULL;
     }

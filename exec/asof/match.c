@@ -15,8 +15,8 @@ struct matcher {
     sw_status (*match)(matcher *self, const sw_batch *rows, size_t *count);
 
     sw_reader *right;
-    sw_vector *vectors; /* Behind `piece`. */
-    sw_batch piece;     /* The right rows that were stored last, with their `by` keys. */
+    sw_vector *vectors;      /* Behind `piece`. */
+    sw_batch piece;          /* The right rows that were stored last, with their `by` keys. */
     sw_table *store, *spare; /* The `on` key and the payload. */
     size_t store_bytes;      /* At which the store is full. */
     uint32_t next;           /* The first row of the store that no left row has reached. */
@@ -67,7 +67,8 @@ static sw_status compact(matcher *self, uint32_t *rows, size_t count)
     }
     sw_table_view(self->store, 0, self->store->rows);
     self->next = (uint32_t)self->store->rows;
-    self->store_bytes = 3 * self->store->used_bytes + (self->serial.stream.ctx->settings.force_spill ? 1 : 512 * SW_KIB);
+    self->store_bytes =
+        3 * self->store->used_bytes + (self->serial.stream.ctx->settings.force_spill ? 1 : 512 * SW_KIB);
     return SW_OK;
 }
 
@@ -88,8 +89,8 @@ static void drop_matches(matcher *self, const sw_batch *rows, size_t count)
             self->matches[i] = valid[i] ? self->matches[i] : SW_NO_ROW;
     }
     for (size_t i = 0; keys->tolerance >= 0 && i < count; i++)
-        if (self->matches[i] != SW_NO_ROW &&
-            distance(&rows->columns[keys->left_on], i, self->store->vectors, self->matches[i]) > (sw_uwide)keys->tolerance)
+        if (self->matches[i] != SW_NO_ROW && distance(&rows->columns[keys->left_on], i, self->store->vectors,
+                                                      self->matches[i]) > (sw_uwide)keys->tolerance)
             self->matches[i] = SW_NO_ROW;
 }
 
@@ -104,8 +105,8 @@ static sw_status match_rows(sw_serial *serial, const sw_batch *rows, sw_table *o
         SW_TRY(sw_asof_order_advance(&self->left_order, rows, self->keys.left_on, *taken));
         drop_matches(self, rows, *taken);
         for (int i = 0; i < matched->column_count; i++)
-            SW_TRY(sw_gather_or_null(&self->store->vectors[1 + i], self->matches, *taken, &matched->columns[i],
-                                     &matched->vectors[i]));
+            SW_TRY(sw_gather_or_null(&self->store->vectors[1 + i], self->matches, *taken,
+                                     &matched->columns[i], &matched->vectors[i]));
         matched->batch.rows = *taken;
         self->given = 0;
     }
@@ -128,7 +129,8 @@ static void *matcher_new(sw_stream *left, sw_stream *right, const sw_asof_keys *
     const int width = right->schema->count - keys->by_count;
     const int *columns = sw_column_range(ctx->run, keys->by_count, width);
     const sw_schema *stored = columns ? sw_schema_pick(ctx->run, right->schema, columns, width) : NULL;
-    const sw_schema *payload = stored ? sw_schema_pick(ctx->run, right->schema, columns + 1, width - 1) : NULL;
+    const sw_schema *payload =
+        stored ? sw_schema_pick(ctx->run, right->schema, columns + 1, width - 1) : NULL;
     matcher *self = sw_serial_new(left, size, kind, payload);
     if (!self)
         return NULL;
@@ -180,7 +182,8 @@ static sw_status store_checked_piece(merger *merge)
     return sw_asof_order_advance(&merge->right_order, &self->piece, self->keys.by_count, self->piece.rows);
 }
 
-static bool is_closer(const sw_vector *left, size_t row, const sw_vector *right, uint32_t after, uint32_t before)
+static bool is_closer(const sw_vector *left, size_t row, const sw_vector *right, uint32_t after,
+                      uint32_t before)
 {
     if (left->storage != SW_FLOATS)
         return distance(left, row, right, after) < distance(left, row, right, before);
@@ -207,7 +210,8 @@ static sw_status merge_rows(matcher *self, const sw_batch *rows, size_t *count)
     if (self->next == self->store->rows && store_is_full(self))
         SW_TRY(compact(self, &merge->passed, 1));
     SW_TRY(sw_asof_require_order(&self->left_order, rows, self->keys.left_on));
-    const uint8_t *left_starts = self->left_order.groups->starts, *right_starts = merge->right_order.groups->starts;
+    const uint8_t *left_starts = self->left_order.groups->starts,
+                  *right_starts = merge->right_order.groups->starts;
     const sw_vector *on = &rows->columns[self->keys.left_on];
     const int most = self->keys.strategy == SW_ASOF_FORWARD ? -1 : 0; /* Whether an equal key is passed. */
     enum { UNKNOWN = INT32_MAX };
@@ -266,7 +270,8 @@ sw_stream *sw_asof_merge(sw_stream *left, sw_stream *right, const sw_asof_keys *
     merge->base.match = merge_rows;
     merge->passed = SW_NO_ROW;
     merge->begun = -1;
-    if (sw_asof_order_init(&merge->base.left_order, stream->heap, "left", left->schema, by_count, keys->left_on) ||
+    if (sw_asof_order_init(&merge->base.left_order, stream->heap, "left", left->schema, by_count,
+                           keys->left_on) ||
         sw_asof_order_init(&merge->right_order, stream->heap, "right", right->schema, by_count, by_count))
         return NULL;
     return stream;
@@ -368,5 +373,7 @@ sw_stream *sw_asof_latest(sw_stream *left, sw_stream *right, const sw_asof_keys 
     keep->groups = by ? sw_key_table_new(stream->heap, by) : NULL;
     if (!keep->left_keys || !keep->groups)
         return NULL;
-    return sw_asof_order_init(&keep->base.left_order, stream->heap, "left", left->schema, 0, keys->left_on) ? NULL : stream;
+    return sw_asof_order_init(&keep->base.left_order, stream->heap, "left", left->schema, 0, keys->left_on)
+               ? NULL
+               : stream;
 }

@@ -44,4 +44,5 @@ SW_MUST_CHECK sw_status sw_asof_find_fall(sw_asof_order *order, const sw_batch *
 SW_MUST_CHECK sw_status sw_asof_require_order(sw_asof_order *order, const sw_batch *rows, int on);
 
 /* Goes on after the first `count` of the rows that were checked. */
-SW_MUST_CHECK sw_status sw_asof_order_advance(sw_asof_order *order, const sw_batch *rows, int on, size_t count);
+SW_MUST_CHECK sw_status sw_asof_order_advance(sw_asof_order *order, const sw_batch *rows, int on,
+                                              size_t count);

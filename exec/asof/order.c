@@ -34,13 +34,15 @@ sw_status sw_asof_find_fall(sw_asof_order *order, const sw_batch *rows, int on, 
 {
     const sw_vector *key = &rows->columns[on];
     if (key->valid && memchr(key->valid, 0, rows->rows))
-        return sw_fail(order->ctx, SW_DATA,
-                       "join_asof needs keys that are sorted and not null, but \"%s\" on the %s side has a null; "
-                       "use drop_nulls first",
-                       order->field.name, order->side);
+        return sw_fail(
+            order->ctx, SW_DATA,
+            "join_asof needs keys that are sorted and not null, but \"%s\" on the %s side has a null; "
+            "use drop_nulls first",
+            order->field.name, order->side);
     sw_runs_mark(order->groups, rows);
     const uint8_t *starts = order->groups->starts;
-    const size_t unknown = key->storage == SW_INTS && ints_rise(key->ints, starts, rows->rows) ? 1 : rows->rows;
+    const size_t unknown =
+        key->storage == SW_INTS && ints_rise(key->ints, starts, rows->rows) ? 1 : rows->rows;
     for (*fall = 0; *fall < unknown; ++*fall)
         if (!starts[*fall] &&
             sw_value_compare(key->storage, sw_vector_get(key, *fall), key_before(order, key, *fall)) < 0)
@@ -67,9 +69,10 @@ sw_status sw_asof_require_order(sw_asof_order *order, const sw_batch *rows, int 
     const char *value = sw_value_text(order->ctx->run, order->field.type, sw_vector_get(key, fall));
     const char *before = sw_value_text(order->ctx->run, order->field.type, key_before(order, key, fall));
     SW_NEED(order->ctx, value && before);
-    return sw_fail(order->ctx, SW_DATA,
-                   "join_asof needs its %s side ascending on \"%s\"%s, but %s comes after %s; sort it first with "
-                   ".sort(\"%s\")",
-                   order->side, order->field.name, order->groups->last->column_count ? " within each `by` group" : "",
-                   sw_excerpt(sw_str_of(value)).text, sw_excerpt(sw_str_of(before)).text, order->field.name);
+    return sw_fail(
+        order->ctx, SW_DATA,
+        "join_asof needs its %s side ascending on \"%s\"%s, but %s comes after %s; sort it first with "
+        ".sort(\"%s\")",
+        order->side, order->field.name, order->groups->last->column_count ? " within each `by` group" : "",
+        sw_excerpt(sw_str_of(value)).text, sw_excerpt(sw_str_of(before)).text, order->field.name);
 }

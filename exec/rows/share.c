@@ -37,9 +37,8 @@ static sw_status open_copy(sw_sequence *sequence, sw_stream **part)
 sw_status sw_share(sw_ctx *ctx, sw_stream *input, int count, sw_stream **copies)
 {
     SW_NEED(ctx, input);
-    if (input->again || count == 1) {
-        copies[0] = input;
-        for (int i = 1; i < count; i++) {
+    if (input->again) {
+        for (int i = 0; i < count; i++) {
             copies[i] = sw_again(input);
             SW_NEED(ctx, copies[i]);
         }

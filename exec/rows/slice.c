@@ -13,9 +13,11 @@ typedef struct {
     sw_stream *input;
     sw_turn *turn;
     int64_t to_skip, to_give;
+    bool endless;
     int64_t morsel; /* The open one. */
     sw_vector *vectors;
     sw_batch batch;
+    bool *passing; /* For each lane: its morsel is known to lie within the range, and needs no turn. */
 } slice_stream;
 
 static sw_status slice_next_round(sw_stream *stream, size_t memory, bool *more)
@@ -31,6 +33,11 @@ static sw_status slice_begin(sw_stream *stream, int lane, int64_t morsel, bool *
     slice_stream *slice = (slice_stream *)stream;
     SW_TRY(sw_turn_wait(slice->turn, morsel));
     slice->morsel = morsel;
+    slice->passing[lane] = slice->endless && !slice->to_skip;
+    if (slice->passing[lane]) {
+        sw_turn_pass(slice->turn, morsel);
+        return slice->input->ops->begin(slice->input, lane, morsel, found);
+    }
     *found = false;
     if (slice->to_give)
         SW_TRY(slice->input->ops->begin(slice->input, lane, morsel, found));
@@ -42,6 +49,8 @@ static sw_status slice_begin(sw_stream *stream, int lane, int64_t morsel, bool *
 static sw_status slice_next(sw_stream *stream, int lane, const sw_batch **batch)
 {
     slice_stream *slice = (slice_stream *)stream;
+    if (slice->passing[lane])
+        return slice->input->ops->next(slice->input, lane, batch);
     while (slice->to_give) {
         SW_TRY(sw_check(stream->ctx));
         SW_TRY(slice->input->ops->next(slice->input, lane, batch));
@@ -78,7 +87,9 @@ static sw_stream *slice_from_front(sw_stream *input, int64_t offset, int64_t len
     slice->to_give = length;
     slice->turn = sw_turn_new(stream->heap);
     slice->vectors = SW_NEW(stream->heap, sw_vector, input->schema->count);
-    return slice->turn && slice->vectors ? stream : NULL;
+    slice->endless = length == INT64_MAX;
+    slice->passing = SW_NEW(stream->heap, bool, stream->ctx->lanes);
+    return slice->turn && slice->vectors && slice->passing ? stream : NULL;
 }
 
 typedef struct {

@@ -70,14 +70,16 @@ static sw_status load_groups(lookup_map *lookup, sw_stream *groups, size_t count
     return SW_OK;
 }
 
-static sw_stream *by_lookup(const int *keys, int key_count, sw_stream *groups, size_t count, sw_stream *beside)
+static sw_stream *by_lookup(const int *keys, int key_count, sw_stream *groups, size_t count,
+                            sw_stream *beside)
 {
     sw_ctx *ctx = groups->ctx;
     const int width = groups->schema->count - key_count;
     const int *columns = sw_column_range(ctx->run, key_count, width);
     const sw_schema *added = columns ? sw_schema_pick(ctx->run, groups->schema, columns, width) : NULL;
     lookup_map *lookup =
-        added ? sw_map_new(beside, sizeof *lookup, sw_schemas_beside(ctx, beside->schema, added), look_up) : NULL;
+        added ? sw_map_new(beside, sizeof *lookup, sw_schemas_beside(ctx, beside->schema, added), look_up)
+              : NULL;
     sw_heap *heap = lookup ? sw_heap_new(lookup->map.stream.heap) : NULL;
     const sw_schema *key_schema = heap ? sw_schema_pick(heap, groups->schema, NULL, key_count) : NULL;
     if (!key_schema)
@@ -115,8 +117,8 @@ static sw_stream *by_join(sw_stream *keys, sw_stream *groups)
                                .nulls_match = true,
                                .columns = columns,
                                .column_count = 1 + width};
-    return sw_join(sw_with_position(sw_floats_as_bits(keys, key_count), ""), sw_floats_as_bits(groups, key_count),
-                   &spec);
+    return sw_join(sw_with_position(sw_floats_as_bits(keys, key_count), ""),
+                   sw_floats_as_bits(groups, key_count), &spec);
 }
 
 sw_stream *sw_broadcast(sw_sequence *sequence, sw_stream *rows, const int *keys, int key_count,

@@ -3,6 +3,7 @@
 #include "exec/window/calls.h"
 
 #include "exec/map.h"
+#include "exec/sequence.h"
 
 sw_run_starts *sw_run_starts_new(sw_heap *heap, const sw_schema *schema, int key_count)
 {
@@ -80,9 +81,8 @@ int sw_window_reader_count(const sw_expr *call)
     return trails + scouts;
 }
 
-static sw_status open_readers(sw_serial *serial, sw_window_call *call)
+static sw_status open_readers(sw_serial *serial, sw_stream *rows, sw_window_call *call)
 {
-    sw_stream *rows = serial->input;
     bool trails, scouts;
     find_needs(call->call.expr, &trails, &scouts);
     const int keys = call->partition_count, own = call->options->has_order ? 2 : 1;
@@ -117,7 +117,10 @@ static const sw_schema *result_schema(sw_ctx *ctx, const sw_window_layout *layou
 sw_stream *sw_run_window_calls(sw_stream *rows, const sw_window_layout *layout)
 {
     static const sw_serial_class kind = {.attaches = true, .step = run_calls};
-    window_pass *pass = rows ? sw_serial_new(rows, sizeof *pass, &kind, result_schema(rows->ctx, layout)) : NULL;
+    if (!rows)
+        return NULL;
+    sw_stream *input = layout->reader_count ? sw_again(rows) : rows;
+    window_pass *pass = sw_serial_new(input, sizeof *pass, &kind, result_schema(rows->ctx, layout));
     if (!pass)
         return NULL;
     sw_heap *heap = pass->serial.stream.heap;
@@ -141,7 +144,7 @@ sw_stream *sw_run_window_calls(sw_stream *rows, const sw_window_layout *layout)
                                  .key_count = layout->key_count,
                                  .value = layout->values[i],
                                  .result = i};
-        if (open_readers(&pass->serial, call) != SW_OK)
+        if (open_readers(&pass->serial, rows, call) != SW_OK)
             return NULL;
     }
     return &pass->serial.stream;
@@ -156,6 +159,7 @@ sw_column sw_window_results(const sw_window_call *call, const sw_window_rows *ro
         sw_column_admit_nulls(column, out->rows);
     memset(column->valid + out->rows, 1, rows->batch->rows);
     out->used_bytes += rows->batch->rows * (width + 1);
-    return (sw_column){
-        .storage = column->storage, .bools = column->bools + out->rows * width, .valid = column->valid + out->rows};
+    return (sw_column){.storage = column->storage,
+                       .bools = column->bools + out->rows * width,
+                       .valid = column->valid + out->rows};
 }

@@ -26,7 +26,8 @@ typedef struct {
 sw_run_starts *sw_run_starts_new(sw_heap *heap, const sw_schema *schema, int key_count);
 SW_MUST_CHECK sw_status sw_run_starts_mark(sw_run_starts *starts, const sw_batch *rows, int64_t first_row);
 
-/* Reads the same rows ahead of the step: the partition keys, the value, and the key of its own order, if it has one. */
+/* Reads the same rows ahead of the step: the partition keys, the value, and the key of its own order, if it
+ * has one. */
 typedef struct {
     sw_reader *reader;
     sw_run_starts *partitions;
@@ -78,11 +79,11 @@ typedef struct {
     int partition_count, key_count;
     const sw_named_expr *calls;
     const int *values; /* For each call. */
-    int call_count;
+    int call_count, reader_count;
 } sw_window_layout;
 
 /* How many more readers of the rows a call needs. */
 int sw_window_reader_count(const sw_expr *call);
 
-/* Appends a column for each call. If some call needs readers, `rows` must have `again`. */
+/* Appends a column for each call. With readers, `rows` is not taken over, but opened again. */
 sw_stream *sw_run_window_calls(sw_stream *rows, const sw_window_layout *layout);

@@ -144,8 +144,9 @@ SW_INLINE sw_status load_front(total_kind kind, rolling *window)
 SW_INLINE total whole_window(total_kind kind, const rolling *window)
 {
     total all = window->closed.count ? merge(kind, window->closed, window->open) : window->open;
-    return window->tail < window->loaded_end ? merge(kind, window->to_split[window->tail - window->loaded], all)
-                                             : all;
+    return window->tail < window->loaded_end
+               ? merge(kind, window->to_split[window->tail - window->loaded], all)
+               : all;
 }
 
 SW_INLINE sw_status slide_by_row(total_kind kind, rolling *window, const sw_vector *x, size_t row)
@@ -163,7 +164,8 @@ SW_INLINE sw_status slide_by_row(total_kind kind, rolling *window, const sw_vect
 SW_INLINE sw_status slide_to_key(total_kind kind, rolling *window, int64_t key, int64_t partition)
 {
     const sw_window_options *options = window->call.options;
-    const sw_wide too_old = (sw_wide)(options->months ? sw_add_months(key, -options->months) : key) - options->span;
+    const sw_wide too_old =
+        (sw_wide)(options->months ? sw_add_months(key, -options->months) : key) - options->span;
     for (; window->tail < window->head; window->tail++) {
         SW_TRY(load_front(kind, window));
         if (window->keys[window->tail - window->loaded] > too_old)
@@ -239,6 +241,9 @@ static void rolling_needs(const sw_window_options *options, bool *trails, bool *
     *scouts = options->has_order;
 }
 
-const sw_window_kernel sw_rolling_sum_kernel = {.size = sizeof(rolling), .needs = rolling_needs, .run = roll_sum};
-const sw_window_kernel sw_rolling_mean_kernel = {.size = sizeof(rolling), .needs = rolling_needs, .run = roll_mean};
-const sw_window_kernel sw_rolling_std_kernel = {.size = sizeof(rolling), .needs = rolling_needs, .run = roll_std};
+const sw_window_kernel sw_rolling_sum_kernel = {
+    .size = sizeof(rolling), .needs = rolling_needs, .run = roll_sum};
+const sw_window_kernel sw_rolling_mean_kernel = {
+    .size = sizeof(rolling), .needs = rolling_needs, .run = roll_mean};
+const sw_window_kernel sw_rolling_std_kernel = {
+    .size = sizeof(rolling), .needs = rolling_needs, .run = roll_std};

@@ -35,7 +35,8 @@ static sw_status rank_rows(sw_window_call *call, const sw_window_rows *rows)
         rank->ties = sw_run_starts_new(call->heap, call->schema, call->key_count);
     SW_NEED(sw_heap_ctx(call->heap), rank->ties);
     SW_TRY(sw_run_starts_mark(rank->ties, rows->batch, rows->first));
-    const uint8_t *valid = call->options->has_order ? rows->batch->columns[call->partition_count].valid : NULL;
+    const uint8_t *valid =
+        call->options->has_order ? rows->batch->columns[call->partition_count].valid : NULL;
     const sw_column ranks = sw_window_results(call, rows, valid);
     for (size_t i = 0; i < rows->batch->rows; i++) {
         if (valid && !valid[i]) {
@@ -219,5 +220,6 @@ const sw_window_kernel sw_row_number_kernel = {.size = sizeof(sw_window_call), .
 const sw_window_kernel sw_rank_kernel = {.size = sizeof(rank_call), .run = rank_rows};
 const sw_window_kernel sw_cum_sum_kernel = {.size = sizeof(sum_call), .run = sum_rows};
 const sw_window_kernel sw_forward_fill_kernel = {.size = sizeof(fill_call), .run = fill_rows};
-const sw_window_kernel sw_shift_kernel = {sizeof(sw_window_call), shift_needs, shift_limit, shift_rows, false};
+const sw_window_kernel sw_shift_kernel = {sizeof(sw_window_call), shift_needs, shift_limit, shift_rows,
+                                          false};
 const sw_window_kernel sw_diff_kernel = {sizeof(sw_window_call), shift_needs, shift_limit, shift_rows, true};

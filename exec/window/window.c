@@ -3,6 +3,7 @@
  * keys or an order there is nothing to sort, and the calls run as the rows go by. */
 #include "exec/aggregate/states.h"
 #include "exec/map.h"
+#include "exec/program.h"
 #include "exec/window/broadcast.h"
 #include "exec/window/calls.h"
 
@@ -101,22 +102,51 @@ static sw_status plan_pass(window_stream *window, int first, window_pass *pass)
     return SW_OK;
 }
 
+/* Opens the input again, with just the columns that the pass's first keys and its calls use. */
+static sw_stream *read_for(const window_stream *window, const window_pass *pass, int key_count)
+{
+    enum { VALUES_PER_CALL = 2 };
+    sw_heap *heap = window->sequence.stream.heap;
+    const sw_expr **used = SW_NEW(heap, const sw_expr *, key_count + VALUES_PER_CALL * pass->call_count);
+    int *columns = SW_NEW(heap, int, window->input_schema->count);
+    if (!used || !columns)
+        return NULL;
+    int count = 0;
+    for (; count < key_count; count++)
+        used[count] = pass->columns[count].expr;
+    for (int i = 0; i < pass->call_count; i++)
+        for (int arg = 0; arg < SW_MIN(pass->calls[i].expr->arg_count, VALUES_PER_CALL); arg++)
+            used[count++] = pass->calls[i].expr->args[arg];
+    sw_program program;
+    if (sw_program_compile(heap, window->input_schema, used, count, &program) != SW_OK)
+        return NULL;
+    int width = 0;
+    for (int i = 0; i < program.step_count; i++)
+        if (program.steps[i].kind == SW_STEP_COLUMN)
+            columns[width++] = program.steps[i].column;
+    return window->input->again(window->input, columns, width);
+}
+
 static sw_stream *run_calls(const window_stream *window, const window_pass *pass, sw_stream *rows)
 {
-    const sw_window_layout layout = {window->spec.partition_count, pass->key_count, pass->calls, pass->values,
-                                     pass->call_count};
+    const sw_window_layout layout = {window->spec.partition_count,
+                                     pass->key_count,
+                                     pass->calls,
+                                     pass->values,
+                                     pass->call_count,
+                                     pass->reader_count};
     return sw_run_window_calls(rows, &layout);
 }
 
 static sw_stream *sorted_pass(window_stream *window, const window_pass *pass, sw_stream *beside)
 {
-    sw_stream *rows = sw_again_for(window->input, pass->columns, pass->column_count);
-    rows = sw_project(rows, pass->columns, pass->column_count);
+    sw_stream *rows = sw_project(read_for(window, pass, pass->key_count), pass->columns, pass->column_count);
     rows = sw_with_position(sw_floats_as_bits(rows, window->spec.partition_count), "");
     rows = sw_sort(rows, pass->keys, pass->key_count);
     if (pass->reader_count && sw_sequence_keep(&window->sequence, &rows) != SW_OK)
         return NULL;
-    sw_stream *results = sw_pick_range(run_calls(window, pass, rows), pass->column_count, 1 + pass->call_count);
+    sw_stream *results =
+        sw_pick_range(run_calls(window, pass, rows), pass->column_count, 1 + pass->call_count);
     return sw_zip_by_position(&window->sequence, beside, results);
 }
 
@@ -147,25 +177,22 @@ static sw_stream *passing_pass(window_stream *window, window_pass *pass, sw_stre
 static sw_stream *aggregate_pass(window_stream *window, const window_pass *pass, sw_stream *beside)
 {
     const sw_window_spec *spec = &window->spec;
-    sw_named_expr *used = SW_NEW(window->sequence.stream.heap, sw_named_expr, pass->key_count + pass->call_count);
     sw_sort_key *order = SW_COPY(window->sequence.stream.heap, spec->order_by, spec->order_count);
-    if (!used || !order)
+    if (!order)
         return NULL;
     bool sorts = false;
-    for (int i = 0; i < pass->call_count; i++) {
-        used[i] = pass->calls[i];
-        sorts |= spec->order_count && used[i].expr->function->needs_order;
-    }
-    const int key_count = sorts ? pass->key_count : spec->partition_count;
-    memcpy(used + pass->call_count, pass->columns, sizeof *used * (size_t)key_count);
-    sw_stream *rows = sw_again_for(window->input, used, pass->call_count + key_count);
+    for (int i = 0; i < pass->call_count; i++)
+        sorts |= spec->order_count && pass->calls[i].expr->function->needs_order;
+    sw_stream *rows = read_for(window, pass, sorts ? pass->key_count : spec->partition_count);
     if (rows && sorts) {
         for (int i = 0; i < spec->order_count; i++)
             order[i].column = sw_schema_find(rows->schema, pass->columns[spec->partition_count + i].name);
         rows = sw_sort(rows, order, spec->order_count);
     }
-    sw_stream *groups = sw_group_by(rows, pass->columns, spec->partition_count, pass->calls, pass->call_count);
-    return sw_broadcast(&window->sequence, window->input, spec->partition_by, spec->partition_count, groups, beside);
+    sw_stream *groups =
+        sw_group_by(rows, pass->columns, spec->partition_count, pass->calls, pass->call_count);
+    return sw_broadcast(&window->sequence, window->input, spec->partition_by, spec->partition_count, groups,
+                        beside);
 }
 
 /* The input's columns and the calls in the order in which they were asked for. */
@@ -176,8 +203,8 @@ static sw_stream *arrange(const window_stream *window, sw_stream *rows)
     const int width = window->input_schema->count;
     sw_named_expr *columns = SW_NEW(ctx->run, sw_named_expr, schema->count);
     for (int i = 0; columns && i < schema->count; i++) {
-        columns[i] =
-            column_of(ctx, rows->schema, i < width ? i : sw_schema_find(rows->schema, window->calls[i - width].name));
+        columns[i] = column_of(ctx, rows->schema,
+                               i < width ? i : sw_schema_find(rows->schema, window->calls[i - width].name));
         columns[i].name = schema->fields[i].name;
         const sw_expr *call = i < width ? NULL : window->calls[i - width].expr;
         if (call && !is_aggregate(call) && ((const sw_window_kernel *)call->function->kernel)->subtracts)
