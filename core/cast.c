@@ -5,10 +5,10 @@
 #include <math.h>
 
 #include "core/calendar.h"
+#include "core/digits.h"
 #include "core/list.h"
 #include "core/text.h"
 
-static const int64_t EXACT_IN_DOUBLE = INT64_C(1) << 53;
 enum { EXACT_POWER_OF_TEN = 22 };
 
 static sw_wide integer_of(sw_type type, sw_value value)
@@ -89,7 +89,7 @@ static bool give_float(const sw_cast *cast, double number, sw_value *out)
 static double nearest_float(const sw_cast *cast, sw_value from)
 {
     const sw_wide number = integer_of(cast->from, from);
-    if (number >= -EXACT_IN_DOUBLE && number <= EXACT_IN_DOUBLE && cast->from.scale <= EXACT_POWER_OF_TEN)
+    if (number >= -SW_EXACT_INT_MAX && number <= SW_EXACT_INT_MAX && cast->from.scale <= EXACT_POWER_OF_TEN)
         return (double)(int64_t)number / (double)cast->down;
     if (cast->down == 1)
         return (double)number;
@@ -265,7 +265,8 @@ static bool convert_all(const sw_cast *cast, const sw_vector *from, size_t rows,
         if (from->storage != SW_INTS || cast->to.bits != 64 || (!rounds && cast->down > 1))
             return false;
         ints_to_floats(from->ints, rows, (double)cast->down, space->floats);
-        return (rounds && cast->down == 1) || all_ints_within(from, rows, -EXACT_IN_DOUBLE, EXACT_IN_DOUBLE);
+        return (rounds && cast->down == 1) ||
+               all_ints_within(from, rows, -SW_EXACT_INT_MAX, SW_EXACT_INT_MAX);
     case SW_CAST_FROM_FLOAT:
         return rounds && cast->to.kind == SW_INT && space->storage == SW_INTS &&
                floats_to_ints(from->floats, rows, space->ints) &&

@@ -19,7 +19,7 @@ typedef struct {
 /* What a format holds. */
 typedef struct {
     const char *unknown; /* Points at the first % that cannot be used; NULL if the format is sound. */
-    bool has_date, has_time, has_offset, has_nanos;
+    bool has_date, has_time, has_offset, has_nanos, has_epoch;
     size_t most_bytes; /* That sw_time_format_write gives. */
 } sw_time_format_traits;
 

@@ -27,6 +27,9 @@ SW_MUST_CHECK sw_status sw_evaluate_constant(sw_heap *heap, const sw_expr *expr,
 SW_MUST_CHECK sw_status sw_evaluate_filter(sw_evaluator *evaluator, const sw_batch *input,
                                            const uint32_t **rows, size_t *count);
 
+/* For a stream that has `again`: a second pass with just the columns that the expressions use. */
+sw_stream *sw_again_for(sw_stream *input, const sw_expr *const *exprs, int count);
+
 /* False only if no row within these statistics, one for each column of `schema`, can make the predicate
  * true. A column that the schema lacks can hold anything. Safe from any lane. */
 bool sw_may_match(const sw_expr *predicate, const sw_schema *schema, const sw_stats *stats);

@@ -2,6 +2,7 @@
  * Memory: an evaluator for each lane, and for a filter one batch. Strings that pass through are borrowed. */
 #include "exec/eval.h"
 #include "exec/operators.h"
+#include "exec/program.h"
 
 typedef struct {
     _Alignas(64) sw_evaluator *evaluator;
@@ -17,7 +18,8 @@ typedef struct {
     sw_stream *input;
     size_t own_memory;
     size_t batch_rows;
-    int *columns;
+    const sw_expr **exprs; /* The predicate of a filter, or the columns of a projection. */
+    int *columns;          /* Of a pick. */
     row_lane *lanes;
 } row_stream;
 
@@ -51,10 +53,80 @@ static row_stream *new_row_stream(sw_stream *input, const sw_stream_class *ops, 
     return self;
 }
 
-static bool add_evaluators(row_stream *self, const sw_expr *const *exprs, int count)
+/* Opens the input anew with the columns that the expressions use, and those marked in `used` already.
+ * Each entry of `used` then is its column's new place plus one, or 0. */
+static sw_stream *input_again(sw_stream *input, const sw_expr *const *exprs, int count, int *used)
+{
+    const sw_schema *schema = input->schema;
+    sw_heap *scratch = sw_heap_new(input->heap);
+    int *columns = SW_NEW(scratch, int, schema->count + 1), kept = 0;
+    sw_program program;
+    if (!used || !columns || sw_program_compile(scratch, schema, exprs, count, &program) != SW_OK)
+        return NULL;
+    for (int i = 0; i < program.step_count; i++)
+        if (program.steps[i].kind == SW_STEP_COLUMN)
+            used[program.steps[i].column] = 1;
+    for (int column = 0; column < schema->count; column++) {
+        if (used[column]) {
+            columns[kept++] = column;
+            used[column] = kept;
+        }
+    }
+    sw_stream *reopened = input->again(input, columns, kept);
+    sw_heap_free(scratch);
+    return reopened;
+}
+
+sw_stream *sw_again_for(sw_stream *input, const sw_expr *const *exprs, int count)
+{
+    return input_again(input, exprs, count, SW_NEW(input->heap, int, input->schema->count + 1));
+}
+
+static sw_stream *filter_again(sw_stream *stream, const int *columns, int count)
+{
+    row_stream *self = (row_stream *)stream;
+    int *used = SW_NEW(stream->heap, int, stream->schema->count + 1),
+        *places = SW_NEW(stream->heap, int, count + 1);
+    if (!used || !places)
+        return NULL;
+    for (int i = 0; i < count; i++)
+        used[columns ? columns[i] : i] = 1;
+    sw_stream *input = input_again(self->input, self->exprs, 1, used);
+    for (int i = 0; i < count; i++)
+        places[i] = used[columns ? columns[i] : i] - 1;
+    return sw_pick(sw_filter(input, self->exprs[0]), places, count);
+}
+
+static sw_stream *project_again(sw_stream *stream, const int *columns, int count)
+{
+    row_stream *self = (row_stream *)stream;
+    sw_named_expr *named = SW_NEW(stream->heap, sw_named_expr, count + 1);
+    const sw_expr **exprs = SW_NEW(stream->heap, const sw_expr *, count + 1);
+    if (!named || !exprs)
+        return NULL;
+    for (int i = 0; i < count; i++) {
+        const int column = columns ? columns[i] : i;
+        named[i] = (sw_named_expr){stream->schema->fields[column].name, exprs[i] = self->exprs[column]};
+    }
+    return sw_project(sw_again_for(self->input, exprs, count), named, count);
+}
+
+static sw_stream *pick_again(sw_stream *stream, const int *columns, int count)
+{
+    row_stream *self = (row_stream *)stream;
+    int *picked = SW_NEW(stream->heap, int, count + 1);
+    if (!picked)
+        return NULL;
+    for (int i = 0; i < count; i++)
+        picked[i] = self->columns[columns ? columns[i] : i];
+    return self->input->again(self->input, picked, count);
+}
+
+static bool add_evaluators(row_stream *self, int count)
 {
     for (int lane = 0; lane < self->stream.ctx->lanes; lane++) {
-        sw_evaluator *evaluator = sw_evaluator_new(self->stream.heap, self->input->schema, exprs, count);
+        sw_evaluator *evaluator =
+            sw_evaluator_new(self->stream.heap, self->input->schema, self->exprs, count);
         if (!(self->lanes[lane].evaluator = evaluator))
             return false;
         self->own_memory += sw_evaluator_memory(evaluator);
@@ -88,13 +160,15 @@ sw_stream *sw_filter(sw_stream *input, const sw_expr *predicate)
 {
     static const sw_stream_class ops = {next_round, begin, filter_next};
     row_stream *self = input && predicate ? new_row_stream(input, &ops, input->schema) : NULL;
-    if (!self)
+    if (!self || !(self->exprs = SW_NEW(self->stream.heap, const sw_expr *, 1)))
         return NULL;
+    self->exprs[0] = predicate;
+    self->stream.again = input->again ? filter_again : NULL;
     for (int lane = 0; lane < input->ctx->lanes; lane++)
         if (!(self->lanes[lane].passed = sw_table_new(self->stream.heap, input->schema)))
             return NULL;
     self->own_memory = sw_batch_memory(input->ctx, input->schema);
-    return add_evaluators(self, &predicate, 1) ? &self->stream : NULL;
+    return add_evaluators(self, 1) ? &self->stream : NULL;
 }
 
 static sw_status project_next(sw_stream *stream, int lane, const sw_batch **batch)
@@ -125,13 +199,13 @@ sw_stream *sw_project(sw_stream *input, const sw_named_expr *columns, int count)
         if (!columns[i].expr || sw_schema_add(schema, columns[i].name, columns[i].expr->type) != SW_OK)
             return NULL;
     row_stream *self = new_row_stream(input, &ops, schema);
-    const sw_expr **exprs = self ? SW_NEW(self->stream.heap, const sw_expr *, count + 1) : NULL;
-    if (!exprs)
+    if (!self || !(self->exprs = SW_NEW(self->stream.heap, const sw_expr *, count + 1)))
         return NULL;
     for (int i = 0; i < count; i++)
-        exprs[i] = columns[i].expr;
+        self->exprs[i] = columns[i].expr;
+    self->stream.again = input->again ? project_again : NULL;
     self->batch_rows = sw_batch_rows(input->ctx, schema);
-    return add_evaluators(self, exprs, count) ? &self->stream : NULL;
+    return add_evaluators(self, count) ? &self->stream : NULL;
 }
 
 static sw_status pick_next(sw_stream *stream, int lane, const sw_batch **batch)
@@ -159,6 +233,7 @@ sw_stream *sw_pick(sw_stream *input, const int *columns, int count)
         return NULL;
     for (int i = 0; i < count; i++)
         self->columns[i] = columns ? columns[i] : i;
+    self->stream.again = input->again ? pick_again : NULL;
     for (int lane = 0; lane < input->ctx->lanes; lane++)
         if (!(self->lanes[lane].picked = SW_NEW(self->stream.heap, sw_vector, count + 1)))
             return NULL;

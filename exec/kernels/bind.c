@@ -47,6 +47,14 @@ sw_status sw_bind_alike(sw_heap *heap, sw_expr *call, const sw_kernel *kernel, c
     return SW_OK;
 }
 
+sw_status sw_bind_texts(sw_heap *heap, sw_expr *call, const sw_kernel *kernel, const void *data,
+                        sw_type result, int count)
+{
+    for (int arg = 0; arg < count; arg++)
+        SW_TRY(sw_bind_expect(heap, call, arg, SW_STR));
+    return sw_bind_alike(heap, call, kernel, data, result, SW_TYPE(SW_STR), count);
+}
+
 sw_status sw_bind_as(sw_heap *heap, sw_expr *call, const sw_expr *other)
 {
     SW_NEED(sw_heap_ctx(heap), other);

@@ -34,6 +34,10 @@ SW_MUST_CHECK sw_status sw_bind(sw_heap *heap, sw_expr *call, const sw_kernel *k
 SW_MUST_CHECK sw_status sw_bind_alike(sw_heap *heap, sw_expr *call, const sw_kernel *kernel, const void *data,
                                       sw_type result, sw_type type, int count);
 
+/* The same, for arguments that must be strings. */
+SW_MUST_CHECK sw_status sw_bind_texts(sw_heap *heap, sw_expr *call, const sw_kernel *kernel, const void *data,
+                                      sw_type result, int count);
+
 bool sw_cast_can_fail(const sw_expr *arg, const sw_cast *cast);
 
 /* Makes a further argument an operand. */

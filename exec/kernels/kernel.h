@@ -89,5 +89,6 @@ SW_MUST_CHECK sw_status sw_run_copy_text(sw_run *run, size_t row, sw_str text);
 
 /* The parts of the function table, each ending with a zeroed row. */
 extern const sw_function sw_arithmetic_functions[], sw_comparison_functions[], sw_logic_functions[],
-    sw_choice_functions[], sw_cast_functions[], sw_math_functions[], sw_lookup_functions[],
-    sw_concat_functions[];
+    sw_choice_functions[], sw_cast_functions[], sw_lookup_functions[], sw_hash_functions[],
+    sw_math_functions[], sw_string_functions[], sw_search_functions[], sw_concat_functions[],
+    sw_list_functions[], sw_time_text_functions[], sw_clock_functions[], sw_interval_functions[];
