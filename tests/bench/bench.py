@@ -1,0 +1,152 @@
+"""Times Spillway beside DuckDB and Polars on the same files, and checks each answer against DuckDB's."""
+
+import argparse
+import json
+import math
+import os
+import re
+import shutil
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+import duckdb
+from suites import Job, all_jobs
+
+HERE = Path(__file__).resolve().parent
+BINARY = os.environ.get("SPILLWAY", str(HERE.parent.parent / "build/spillway"))
+
+
+@dataclass
+class Run:
+    seconds: float  # Infinite if it failed.
+    peak_mib: float
+    printed: str
+
+
+def timed(command: list[str], scratch: Path) -> Run:
+    report = scratch / "peak"
+    start = time.perf_counter()
+    wrapper = ["/usr/bin/time", "-f", "%M", "-o", str(report), "timeout", "60"]
+    done = subprocess.run(wrapper + command, capture_output=True, text=True, check=False)
+    seconds = math.inf if done.returncode else time.perf_counter() - start
+    return Run(seconds, int(report.read_text().split()[-1]) / 1024, done.stderr if done.returncode else done.stdout)
+
+
+def fresh_output(job: Job, scratch: Path, engine: str) -> Path:
+    shutil.rmtree(scratch / engine, ignore_errors=True)
+    (scratch / engine).mkdir()
+    return scratch / engine / f"out.{job.options.get('output', ['parquet'])[0]}"
+
+
+def run_peer(engine: str, job: Job, inputs: dict[str, str], scratch: Path, threads: int, memory: int) -> Run:
+    """DuckDB gets twice the memory whenever it runs out. Polars has no limit."""
+    request = {"engine": engine, "sql": job.sql, "options": job.options, "inputs": inputs, "threads": threads}
+    request |= {"memory": memory, "out": str(fresh_output(job, scratch, engine))}
+    run = timed([sys.executable, str(HERE / "peer.py"), json.dumps(request)], scratch)
+    if "Out of Memory" in run.printed and memory < 8192:
+        return run_peer(engine, job, inputs, scratch, threads, 2 * memory)
+    return run if math.isinf(run.seconds) else Run(float(run.printed), run.peak_mib, "")
+
+
+def convert(source: str | Path, target: Path) -> None:
+    subprocess.run([BINARY, "run", "-q", "-e", f'scan("{source}")', "-o", target], check=True)
+
+
+def run_spillway(job: Job, inputs: dict[str, str], scratch: Path, threads: int, memory: int) -> Run:
+    out = target = fresh_output(job, scratch, "spillway")
+    flags = ["--threads", str(threads), "--memory", f"{memory}MiB", "--spill-dir", str(scratch)]
+    if "partition_by" in job.options:
+        flags += ["--partition-by", job.options["partition_by"][0], "--mode", "replace"]
+    if "merge" in job.options:
+        table, key = job.options["merge"]
+        target = out.with_suffix(".swt")
+        convert(inputs[table], target)
+        flags += ["--mode", "merge", "--key", key]
+    plan = "".join(f'{name} = scan("{path}")\n' for name, path in inputs.items()) + job.plan
+    run = timed([BINARY, "run", "-q", "-e", plan, "-o", str(target), *flags], scratch)
+    if target != out:
+        convert(target, out)
+    return run
+
+
+def digest(folder: Path) -> tuple[list[int], list[float]]:
+    """Order-free: a hash of each row's text columns, and each number column summed with that hash as weight."""
+    out = next(folder.glob("out.parquet"), None) or next(folder.glob("out.jsonl"))
+    rows = duckdb.sql(f"FROM '{out}/*/*.parquet'" if out.is_dir() else f"FROM '{out}'")
+    is_number = [bool(re.search("INT|DECIMAL|DOUBLE", str(kind))) for kind in rows.types]
+    texts = [f"#{i + 1}::TEXT" for i, number in enumerate(is_number) if not number]
+    weight = f"hash({', '.join(texts) or 0}) % 1009"
+    numbers = [f"#{i + 1}" for i, number in enumerate(is_number) if number]
+    counts = ["count(*)", f"sum({weight})", *(f"count({column})" for column in numbers)]
+    sums = [f"fsum({column}::DOUBLE * (1 + {weight}))" for column in numbers]
+    sums += [f"fsum({column}::DOUBLE * {numbers[0]}::DOUBLE)" for column in numbers]
+    found = rows.query("result", f"SELECT {', '.join(counts + sums)} FROM result").fetchall()[0]
+    return list(found[: len(counts)]), [total or 0 for total in found[len(counts) :]]
+
+
+def fault_of(run: Run, scratch: Path, memory: int) -> str:
+    if math.isinf(run.seconds):
+        return run.printed.strip()
+    if run.peak_mib > memory:
+        return f"peak RSS is {run.peak_mib:.0f} MiB"
+    (counts, sums), (want_counts, want_sums) = digest(scratch / "spillway"), digest(scratch / "duckdb")
+    close = all(math.isclose(a, b, rel_tol=1e-9) for a, b in zip(sums, want_sums, strict=False))
+    return "" if counts == want_counts and close else f"the answer differs: {counts} {sums}, not {want_counts} {want_sums}"
+
+
+def measure(job: Job, args: argparse.Namespace, scratch: Path) -> tuple[dict[str, float], str]:
+    """Median seconds for each engine. They take turns, so that a drift in the machine falls on all."""
+    inputs = {table.name: str(table.make(args.data, args.scale)) for table in job.tables}
+    runs: dict[str, list[Run]] = {}
+    for _ in range(args.runs):
+        for peer in args.peers:
+            runs.setdefault(peer, []).append(run_peer(peer, job, inputs, scratch, args.threads, args.memory))
+        runs.setdefault("spillway", []).append(run_spillway(job, inputs, scratch, args.threads, args.memory))
+    worst = max(runs["spillway"], key=lambda run: (math.isinf(run.seconds), run.peak_mib))
+    medians = {engine: statistics.median(run.seconds for run in found) for engine, found in runs.items()}
+    return medians, fault_of(worst, scratch, args.memory)
+
+
+def parse_arguments() -> argparse.Namespace:
+    cache = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache"))
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("jobs", nargs="*", help="names of jobs or suites (default: all)")
+    parser.add_argument("--scale", type=float, default=1)
+    parser.add_argument("--memory", type=int, default=64, help="MiB")
+    parser.add_argument("--threads", type=int, default=2)
+    parser.add_argument("--runs", type=int, default=1, help="the median is reported")
+    parser.add_argument("--no-polars", dest="peers", action="store_const", const=["duckdb"], default=["duckdb", "polars"])
+    parser.add_argument("--data", type=Path, default=cache / "spillway/bench", help="where the tables are kept")
+    return parser.parse_args()
+
+
+def main() -> int:
+    args = parse_arguments()
+    args.data.mkdir(parents=True, exist_ok=True)
+    ratios: dict[tuple[str, str], list[float]] = {}
+    faults = 0
+    with tempfile.TemporaryDirectory(dir=args.data) as scratch:
+        for job in all_jobs():
+            if args.jobs and not {job.name, job.suite} & set(args.jobs):
+                continue
+            seconds, fault = measure(job, args, Path(scratch))
+            faults += bool(fault)
+            line = f"{job.name:15} spillway {seconds['spillway']:6.3f}s"
+            for peer in args.peers:
+                ratio = seconds[peer] / seconds["spillway"]
+                if math.isfinite(ratio) and not fault:
+                    ratios.setdefault((job.suite, peer), []).append(ratio)
+                    line += f" | {peer} {seconds[peer]:6.3f}s {ratio:5.2f}x"
+            print(line + (f" FAULT: {fault}" if fault else ""), flush=True)
+    for (suite, peer), found in ratios.items():
+        print(f"{suite} against {peer}: {statistics.geometric_mean(found):.2f}x, worst {min(found):.2f}x, {len(found)} jobs")
+    return int(faults > 0)
+
+
+if __name__ == "__main__":
+    sys.exit(main())
