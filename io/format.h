@@ -93,6 +93,10 @@ struct sw_file_format {
     sw_stream *(*read)(sw_source *source, const sw_scan_request *request);
 
     sw_encoder *(*new_encoder)(sw_heap *heap, const sw_write_options *options);
+
+    /* For a format whose later rows may bring new columns, when a plan names one that describe did not see:
+     * reads all rows, and may replace file_schema as for SW_RESTART. Otherwise NULL. */
+    sw_status (*find_late_columns)(sw_source *source, bool *found);
 };
 
 extern const sw_file_format sw_csv_format, sw_tsv_format, sw_jsonl_format, sw_parquet_format,

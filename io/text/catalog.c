@@ -4,7 +4,7 @@
 
 #include <poll.h>
 
-#include "core/text.h"
+
 
 static const size_t SAMPLE_BYTES = 1 * SW_MIB;
 static const size_t EMPTY_COLUMN_BYTES = 8 * SW_MIB; /* How far to look for a column's first value. */
@@ -166,13 +166,12 @@ static sw_text_input *open_first(surveyor *self, const sw_input_file *listed, sw
     sw_source *source = self->catalog->source;
     sw_text_compression named = SW_UNCOMPRESSED;
     sw_format_of_path(listed->path, &named);
-    sw_text_input *input = sw_text_input_open(listed->is_pipe ? source->heap : self->heap, listed->path,
-                                              named, true, source->options.encoding);
+    sw_text_input *input = sw_text_input_open(listed->is_pipe ? source->heap : self->heap, listed, named, true, source->options.encoding);
     if (!input)
         return NULL;
     *file = (sw_text_file){.name = input->file->borrowed ? input->file->path : listed->path,
                            .size = input->file->size,
-                           .modified_ns = input->file->modified_ns,
+                           
                            .compression = input->compression};
     if (!listed->is_pipe)
         return input;
@@ -285,27 +284,6 @@ static void estimate_rows(const surveyor *self)
         source->row_count = -1;
 }
 
-/* CSV files list their columns, so a name in schema= that none has is a mistake. */
-static sw_status check_given_names(const sw_text_catalog *catalog)
-{
-    const sw_text_columns *columns = catalog->columns;
-    const sw_schema *given = catalog->source->options.given;
-    for (int field = 0; given && columns->names->count && field < given->count; field++) {
-        sw_suggestion nearest = {.wanted = given->fields[field].name};
-        if (sw_schema_find(columns->names, nearest.wanted) >= 0 ||
-            sw_text_columns_find_alike(columns, nearest.wanted) >= 0)
-            continue;
-        for (int i = 0; i < columns->names->count; i++)
-            if (sw_schema_find(given, columns->names->fields[i].name) < 0)
-                sw_suggest(&nearest, columns->names->fields[i].name);
-        if (nearest.best)
-            return sw_fail(catalog->source->ctx, SW_PLAN,
-                           "schema= names \"%s\", which %s does not have; did you mean \"%s\"?",
-                           sw_excerpt(sw_str_of(nearest.wanted)).text, catalog->files[0].name,
-                           sw_excerpt(sw_str_of(nearest.best)).text);
-    }
-    return SW_OK;
-}
 
 sw_status sw_text_describe(sw_source *source, const sw_text_syntax *syntax)
 {
@@ -314,15 +292,14 @@ sw_status sw_text_describe(sw_source *source, const sw_text_syntax *syntax)
     *catalog = (sw_text_catalog){.source = source,
                                  .syntax = syntax,
                                  .files = SW_NEW(source->heap, sw_text_file, source->file_count),
-                                 .columns = sw_text_columns_new(source->heap, &source->options),
+                                 .columns = sw_text_columns_new(source, !syntax->is_json),
                                  .survey_lock = PTHREAD_MUTEX_INITIALIZER};
     surveyor *self = new_surveyor(catalog, catalog->columns);
     SW_NEED(source->ctx, self && catalog->files);
     const sw_text_layout *previous = NULL;
     for (int i = 0; i < source->file_count; i++)
         SW_TRY(examine_file(self, i, &previous));
-    if (!syntax->is_json)
-        SW_TRY(check_given_names(catalog));
+    
     estimate_rows(self);
     sw_text_columns_match_given(self->columns);
     if (!sw_catalog_can_repeat(catalog))
@@ -382,14 +359,19 @@ sw_text_input *sw_catalog_open(const sw_text_catalog *catalog, sw_heap *heap, in
     const sw_text_file *known = &catalog->files[file];
     sw_text_input *input = known->pipe
                                ? replay_pipe(known->pipe, heap, to_the_end)
-                               : sw_text_input_open(heap, source->files[file].path, known->compression, false,
+                               : sw_text_input_open(heap, &source->files[file], known->compression, false,
                                                     source->options.encoding);
-    if (!input)
-        return NULL;
-    if (input->file && (input->file->size != known->size || input->file->modified_ns != known->modified_ns)) {
-        sw_fail(source->ctx, SW_DATA, "%s changed while it was read; run the job again once it is complete",
-                known->name);
-        return NULL;
+    return input && sw_text_input_skip(input, known->layout->preamble.size) == SW_OK ? input : NULL;
+}
+
+sw_status sw_text_find_late_columns(sw_source *source, bool *found)
+{
+    sw_text_catalog *catalog = source->format_state;
+    const int before = source->file_schema->count;
+    if (catalog && source->file_count) {
+        SW_TRY(sw_catalog_await_pipes(catalog, found));
+        SW_TRY(sw_catalog_survey(catalog));
     }
-    return sw_text_input_skip(input, known->layout->preamble.size) == SW_OK ? input : NULL;
+    *found = source->file_schema->count > before;
+    return SW_OK;
 }

@@ -2,12 +2,14 @@
 
 #include "core/text.h"
 
-sw_text_columns *sw_text_columns_new(sw_heap *heap, const sw_scan_options *options)
+sw_text_columns *sw_text_columns_new(const sw_source *source, bool has_header)
 {
+sw_heap *heap = source->heap;
+const sw_scan_options *options = &source->options;
     sw_text_columns *columns = SW_NEW(heap, sw_text_columns, 1);
     if (!columns)
         return NULL;
-    *columns = (sw_text_columns){.heap = heap, .rules.options = options, .names = sw_schema_new(heap)};
+    *columns = (sw_text_columns){.heap = heap, .source = source, .has_header = has_header, .rules.options = options, .names = sw_schema_new(heap)};
     if (options->date_format)
         columns->rules.date_format = sw_time_format_check(options->date_format, true);
     if (columns->rules.date_format.unknown) {
@@ -119,14 +121,19 @@ int sw_text_columns_find_alike(const sw_text_columns *columns, const char *name)
     return found;
 }
 
+static bool comes_from_path(const sw_source *source, const char *name)
+{
+    const char *file_column = source->options.file_column;
+    return (source->partition_schema && sw_schema_find(source->partition_schema, name) >= 0) ||
+           (file_column && strcmp(file_column, name) == 0);
+}
+
 /* The column that a field of schema= or of a wire form means, or -1. */
 static int column_of_field(sw_text_columns *columns, const sw_schema *schema, int field)
 {
     const char *name = schema->fields[field].name;
     int column = sw_schema_find(columns->names, name);
-    if (column >= 0)
-        return column;
-    column = sw_text_columns_find_alike(columns, name);
+    if (column >= 0 || comes_from_path(columns->source, name)) return column; column = sw_text_columns_find_alike(columns, name);
     if (column < 0 || sw_schema_find(schema, columns->names->fields[column].name) >= 0)
         return -1;
     if (columns->at[column].plan_name && strcmp(columns->at[column].plan_name, name) != 0)
@@ -147,16 +154,18 @@ void sw_text_columns_match_given(sw_text_columns *columns)
     }
 }
 
-/* A column that the schema has and the files lack is null. */
+/* A column that the schema has and the files lack is null, unless their headers show that it is a mistake. */
 static sw_status apply_schema(sw_text_columns *columns, const sw_schema *schema,
                               void (*apply)(sw_text_column *, const sw_type *))
 {
+    const bool may_add = !columns->has_header || !columns->names->count;
     for (int field = 0; schema && field < schema->count; field++) {
+        const char *name = schema->fields[field].name;
         int column = column_of_field(columns, schema, field);
-        if (column < 0 &&
-            (column = sw_text_columns_add(columns, schema->fields[field].name, -1, "the schema")) < 0)
-            return sw_ctx_status(sw_heap_ctx(columns->heap));
-        apply(&columns->at[column], &schema->fields[field].type);
+        if (column < 0 && may_add && !comes_from_path(columns->source, name))
+            SW_NEED(columns->source->ctx, (column = sw_text_columns_add(columns, name, -1, "the schema")) >= 0);
+        if (column >= 0)
+            apply(&columns->at[column], &schema->fields[field].type);
     }
     return SW_OK;
 }

@@ -20,7 +20,9 @@ typedef struct {
 /* A stream reads one that no longer changes: a survey works on a copy. */
 typedef struct {
     sw_heap *heap;
-    sw_text_rules rules;
+const sw_source *source;
+bool has_header; /* Otherwise any row may bring a new column. */
+ sw_text_rules rules;
     sw_schema *names; /* As the files spell them. Its types are not used. */
     sw_text_column *at;
     int capacity;
@@ -28,7 +30,7 @@ typedef struct {
     int *published;   /* For each column of the source's schema, its number here. */
 } sw_text_columns;
 
-sw_text_columns *sw_text_columns_new(sw_heap *heap, const sw_scan_options *options); /* NULL on failure. */
+sw_text_columns *sw_text_columns_new(const sw_source *source, bool has_header); /* NULL on failure. */
 sw_text_columns *sw_text_columns_copy(const sw_text_columns *from);
 
 /* Copies the name. Returns its number, or -1 on failure. */

@@ -2,7 +2,6 @@
 #include "io/text/input.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <iconv.h>
 
 #include "core/text.h"
@@ -173,13 +172,13 @@ sw_text_input *sw_text_input_replay(sw_heap *parent, sw_str head, sw_text_input 
     return input;
 }
 
-sw_text_input *sw_text_input_open(sw_heap *parent, const char *path, sw_text_compression compression,
+sw_text_input *sw_text_input_open(sw_heap *parent, const sw_input_file *listed, sw_text_compression compression,
                                   bool peek, const char *encoding)
 {
     sw_text_input *input = sw_text_input_replay(parent, SW_EMPTY_STR, NULL);
     if (!input)
         return NULL;
     input->compression = compression;
-    input->file = sw_file_open(input->heap, path, O_RDONLY);
+    input->file = sw_source_open(input->heap, listed);
     return input->file && start_stages(input, peek, encoding) == SW_OK ? input : NULL;
 }

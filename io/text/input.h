@@ -1,8 +1,7 @@
 /* The text of a file, from its start to its end: decompressed, and converted to UTF-8. */
 #pragma once
 
-#include "io/file.h"
-#include "io/format.h"
+#include "io/source.h"
 
 typedef struct sw_text_input sw_text_input;
 
@@ -25,7 +24,7 @@ struct sw_text_input {
 
 /* `compression` is what the name says. With `peek`, a file that its name calls plain may show otherwise by
  * its first bytes. `encoding` may be NULL. NULL on failure. */
-sw_text_input *sw_text_input_open(sw_heap *parent, const char *path, sw_text_compression compression,
+sw_text_input *sw_text_input_open(sw_heap *parent, const sw_input_file *listed, sw_text_compression compression,
                                   bool peek, const char *encoding);
 
 /* Gives text that was read earlier, and then what `rest` has left. Both are borrowed. */

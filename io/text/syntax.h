@@ -87,6 +87,7 @@ typedef struct {
 /* The size of the byte order mark that the text starts with, or 0. */
 size_t sw_bom_size(sw_str text);
 
-/* A format's `describe` and `read`. */
+/* Members of a format. */
+SW_MUST_CHECK sw_status sw_text_find_late_columns(sw_source *source, bool *found);
 SW_MUST_CHECK sw_status sw_text_describe(sw_source *source, const sw_text_syntax *syntax);
 sw_stream *sw_text_read(sw_source *source, const sw_scan_request *request);
