@@ -49,5 +49,8 @@ static sw_encoder *new_encoder(sw_heap *heap, const sw_write_options *options)
     return sw_text_encoder_new(heap, options, 0);
 }
 
-const sw_file_format sw_jsonl_format = {
-    .name = "jsonl", .describe = describe, .read = sw_text_read, .new_encoder = new_encoder, .find_late_columns = sw_text_find_late_columns};
+const sw_file_format sw_jsonl_format = {.name = "jsonl",
+                                        .describe = describe,
+                                        .read = sw_text_read,
+                                        .new_encoder = new_encoder,
+                                        .find_late_columns = sw_text_find_late_columns};

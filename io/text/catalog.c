@@ -4,8 +4,6 @@
 
 #include <poll.h>
 
-
-
 static const size_t SAMPLE_BYTES = 1 * SW_MIB;
 static const size_t EMPTY_COLUMN_BYTES = 8 * SW_MIB; /* How far to look for a column's first value. */
 static const size_t GLANCE_BYTES = 2 * SW_KIB;       /* Of each file, once the sample is taken. */
@@ -166,12 +164,13 @@ static sw_text_input *open_first(surveyor *self, const sw_input_file *listed, sw
     sw_source *source = self->catalog->source;
     sw_text_compression named = SW_UNCOMPRESSED;
     sw_format_of_path(listed->path, &named);
-    sw_text_input *input = sw_text_input_open(listed->is_pipe ? source->heap : self->heap, listed, named, true, source->options.encoding);
+    sw_text_input *input = sw_text_input_open(listed->is_pipe ? source->heap : self->heap, listed, named,
+                                              true, source->options.encoding);
     if (!input)
         return NULL;
     *file = (sw_text_file){.name = input->file->borrowed ? input->file->path : listed->path,
                            .size = input->file->size,
-                           
+
                            .compression = input->compression};
     if (!listed->is_pipe)
         return input;
@@ -284,7 +283,6 @@ static void estimate_rows(const surveyor *self)
         source->row_count = -1;
 }
 
-
 sw_status sw_text_describe(sw_source *source, const sw_text_syntax *syntax)
 {
     sw_text_catalog *catalog = source->format_state = SW_NEW(source->heap, sw_text_catalog, 1);
@@ -299,7 +297,7 @@ sw_status sw_text_describe(sw_source *source, const sw_text_syntax *syntax)
     const sw_text_layout *previous = NULL;
     for (int i = 0; i < source->file_count; i++)
         SW_TRY(examine_file(self, i, &previous));
-    
+
     estimate_rows(self);
     sw_text_columns_match_given(self->columns);
     if (!sw_catalog_can_repeat(catalog))
@@ -357,10 +355,9 @@ sw_text_input *sw_catalog_open(const sw_text_catalog *catalog, sw_heap *heap, in
 {
     const sw_source *source = catalog->source;
     const sw_text_file *known = &catalog->files[file];
-    sw_text_input *input = known->pipe
-                               ? replay_pipe(known->pipe, heap, to_the_end)
-                               : sw_text_input_open(heap, &source->files[file], known->compression, false,
-                                                    source->options.encoding);
+    sw_text_input *input = known->pipe ? replay_pipe(known->pipe, heap, to_the_end)
+                                       : sw_text_input_open(heap, &source->files[file], known->compression,
+                                                            false, source->options.encoding);
     return input && sw_text_input_skip(input, known->layout->preamble.size) == SW_OK ? input : NULL;
 }
 

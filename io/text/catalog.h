@@ -19,7 +19,7 @@ typedef struct {
     const sw_text_layout *layout; /* NULL if it is empty. */
     sw_text_pipe *pipe;
     uint64_t size;
-    
+
     sw_text_compression compression;
     uint32_t input_kib; /* The memory that reading it takes. */
 } sw_text_file;

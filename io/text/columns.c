@@ -4,12 +4,16 @@
 
 sw_text_columns *sw_text_columns_new(const sw_source *source, bool has_header)
 {
-sw_heap *heap = source->heap;
-const sw_scan_options *options = &source->options;
+    sw_heap *heap = source->heap;
+    const sw_scan_options *options = &source->options;
     sw_text_columns *columns = SW_NEW(heap, sw_text_columns, 1);
     if (!columns)
         return NULL;
-    *columns = (sw_text_columns){.heap = heap, .source = source, .has_header = has_header, .rules.options = options, .names = sw_schema_new(heap)};
+    *columns = (sw_text_columns){.heap = heap,
+                                 .source = source,
+                                 .has_header = has_header,
+                                 .rules.options = options,
+                                 .names = sw_schema_new(heap)};
     if (options->date_format)
         columns->rules.date_format = sw_time_format_check(options->date_format, true);
     if (columns->rules.date_format.unknown) {
@@ -133,7 +137,9 @@ static int column_of_field(sw_text_columns *columns, const sw_schema *schema, in
 {
     const char *name = schema->fields[field].name;
     int column = sw_schema_find(columns->names, name);
-    if (column >= 0 || comes_from_path(columns->source, name)) return column; column = sw_text_columns_find_alike(columns, name);
+    if (column >= 0 || comes_from_path(columns->source, name))
+        return column;
+    column = sw_text_columns_find_alike(columns, name);
     if (column < 0 || sw_schema_find(schema, columns->names->fields[column].name) >= 0)
         return -1;
     if (columns->at[column].plan_name && strcmp(columns->at[column].plan_name, name) != 0)
@@ -163,7 +169,8 @@ static sw_status apply_schema(sw_text_columns *columns, const sw_schema *schema,
         const char *name = schema->fields[field].name;
         int column = column_of_field(columns, schema, field);
         if (column < 0 && may_add && !comes_from_path(columns->source, name))
-            SW_NEED(columns->source->ctx, (column = sw_text_columns_add(columns, name, -1, "the schema")) >= 0);
+            SW_NEED(columns->source->ctx,
+                    (column = sw_text_columns_add(columns, name, -1, "the schema")) >= 0);
         if (column >= 0)
             apply(&columns->at[column], &schema->fields[field].type);
     }

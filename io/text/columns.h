@@ -20,9 +20,9 @@ typedef struct {
 /* A stream reads one that no longer changes: a survey works on a copy. */
 typedef struct {
     sw_heap *heap;
-const sw_source *source;
-bool has_header; /* Otherwise any row may bring a new column. */
- sw_text_rules rules;
+    const sw_source *source;
+    bool has_header; /* Otherwise any row may bring a new column. */
+    sw_text_rules rules;
     sw_schema *names; /* As the files spell them. Its types are not used. */
     sw_text_column *at;
     int capacity;

@@ -172,8 +172,8 @@ sw_text_input *sw_text_input_replay(sw_heap *parent, sw_str head, sw_text_input 
     return input;
 }
 
-sw_text_input *sw_text_input_open(sw_heap *parent, const sw_input_file *listed, sw_text_compression compression,
-                                  bool peek, const char *encoding)
+sw_text_input *sw_text_input_open(sw_heap *parent, const sw_input_file *listed,
+                                  sw_text_compression compression, bool peek, const char *encoding)
 {
     sw_text_input *input = sw_text_input_replay(parent, SW_EMPTY_STR, NULL);
     if (!input)

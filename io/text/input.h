@@ -24,8 +24,8 @@ struct sw_text_input {
 
 /* `compression` is what the name says. With `peek`, a file that its name calls plain may show otherwise by
  * its first bytes. `encoding` may be NULL. NULL on failure. */
-sw_text_input *sw_text_input_open(sw_heap *parent, const sw_input_file *listed, sw_text_compression compression,
-                                  bool peek, const char *encoding);
+sw_text_input *sw_text_input_open(sw_heap *parent, const sw_input_file *listed,
+                                  sw_text_compression compression, bool peek, const char *encoding);
 
 /* Gives text that was read earlier, and then what `rest` has left. Both are borrowed. */
 sw_text_input *sw_text_input_replay(sw_heap *parent, sw_str head, sw_text_input *rest);

@@ -38,7 +38,8 @@ static void assert_refused(sw_type type, const char *text)
 static void numbers_keep_their_limits(void **state)
 {
     (void)state;
-    const sw_type uint64 = {.kind = SW_INT, .bits = 64, .is_unsigned = true}, int8 = {.kind = SW_INT, .bits = 8};
+    const sw_type uint64 = {.kind = SW_INT, .bits = 64, .is_unsigned = true},
+                  int8 = {.kind = SW_INT, .bits = 8};
     assert_round_trip(SW_INT64, "-9223372036854775808", NULL);
     assert_round_trip(SW_INT64, " +007 ", "7");
     assert_round_trip(uint64, "18446744073709551615", NULL);
@@ -69,7 +70,8 @@ static void numbers_keep_their_limits(void **state)
 static void times_keep_their_digits(void **state)
 {
     (void)state;
-    const sw_type micros = SW_TEMPORAL_TYPE(SW_TIMESTAMP, SW_MICROS), nanos = SW_TEMPORAL_TYPE(SW_TIMESTAMP, SW_NANOS);
+    const sw_type micros = SW_TEMPORAL_TYPE(SW_TIMESTAMP, SW_MICROS),
+                  nanos = SW_TEMPORAL_TYPE(SW_TIMESTAMP, SW_NANOS);
     const sw_type utc = {.kind = SW_TIMESTAMP, .unit = SW_MICROS, .zone = "UTC"};
     assert_round_trip(SW_TYPE(SW_DATE), "0001-01-01", NULL);
     assert_round_trip(micros, "9999-12-31 23:59:59.999999", "9999-12-31T23:59:59.999999");
@@ -91,9 +93,18 @@ static void inference_loses_nothing(void **state)
 {
     (void)state;
     static const char *const expected[][2] = {
-        {"TRUE", "bool"}, {"-12", "int"}, {"00501", "str"}, {"+4912345", "str"}, {"9223372036854775808", "str"},
-        {"1E5", "float"}, {"NaN", "float"}, {"Nan", "str"}, {"01.5", "str"}, {"2026-01-02", "date"},
-        {"2026-01-02 09:30", "timestamp"}, {"2026-01-02T09:30:00.0000001Z", "timestamp(ns, UTC)"},
+        {"TRUE", "bool"},
+        {"-12", "int"},
+        {"00501", "str"},
+        {"+4912345", "str"},
+        {"9223372036854775808", "str"},
+        {"1E5", "float"},
+        {"NaN", "float"},
+        {"Nan", "str"},
+        {"01.5", "str"},
+        {"2026-01-02", "date"},
+        {"2026-01-02 09:30", "timestamp"},
+        {"2026-01-02T09:30:00.0000001Z", "timestamp(ns, UTC)"},
     };
     for (size_t i = 0; i < SW_COUNT(expected); i++)
         assert_string_equal(sw_type_name(sw_infer_type(sw_str_of(expected[i][0]))).text, expected[i][1]);
@@ -130,7 +141,9 @@ static void plain_numbers_agree_with_the_general_readers(void **state)
     for (uint64_t seed = 0, trial = 0; trial < TRIALS; trial++) {
         char space[2 * SW_PRINT_BYTES] = {0};
         const int64_t number = (int64_t)draw(&seed) >> draw(&seed) % 64;
-        const char *end = trial % 2 ? sw_print_int(space, number) : sw_print_float(space, (double)number / pow(10, (double)(draw(&seed) % 9)));
+        const char *end = trial % 2
+                              ? sw_print_int(space, number)
+                              : sw_print_float(space, (double)number / pow(10, (double)(draw(&seed) % 9)));
         const sw_str text = mutate(space, (size_t)(end - space), &seed);
         int64_t whole[2] = {0};
         double real[2] = {0};
@@ -154,7 +167,9 @@ static void plain_timestamps_agree_with_the_general_reader(void **state)
     int accepted = 0;
     sw_recent_date recent = SW_NO_RECENT_DATE;
     for (uint64_t seed = 0, trial = 0; trial < TRIALS; trial++) {
-        const sw_printer printer = {.type = {.kind = SW_TIMESTAMP, .unit = trial % 2 ? SW_NANOS : SW_MICROS, .zone = trial % 3 ? NULL : "UTC"}};
+        const sw_printer printer = {.type = {.kind = SW_TIMESTAMP,
+                                             .unit = trial % 2 ? SW_NANOS : SW_MICROS,
+                                             .zone = trial % 3 ? NULL : "UTC"}};
         char space[2 * SW_PRINT_BYTES] = {0};
         const int64_t step = (int64_t)sw_powers_of_ten[draw(&seed) % 10];
         sw_value value = {.i = ((int64_t)draw(&seed) >> (trial % 2 ? 0 : 8)) / step * step};
@@ -181,7 +196,9 @@ static void utf8_agrees_with_utf8proc(void **state)
         }
         text[draw(&seed) % size] = (uint8_t)draw(&seed);
         int32_t code = 0;
-        for (utf8proc_ssize_t step; valid < size && (step = utf8proc_iterate(text + valid, (utf8proc_ssize_t)(size - valid), &code)) > 0;)
+        for (utf8proc_ssize_t step;
+             valid < size &&
+             (step = utf8proc_iterate(text + valid, (utf8proc_ssize_t)(size - valid), &code)) > 0;)
             valid += (size_t)step;
         assert_int_equal(sw_utf8_valid_size((sw_str){(const char *)text, size}), valid);
     }

@@ -22,7 +22,8 @@ static void write_rows(const char *path, int rows, int *next)
 
 static void read_part(sw_source *source, int part, int part_count, int *next)
 {
-    const sw_scan_request request = {.columns = (int[]){0}, .column_count = 1, .part = part, .part_count = part_count};
+    const sw_scan_request request = {
+        .columns = (int[]){0}, .column_count = 1, .part = part, .part_count = part_count};
     sw_cursor cursor = {.stream = source->format->read(source, &request), .memory = 8 * SW_MIB};
     assert_non_null(cursor.stream);
     for (const sw_batch *batch = NULL;;) {
@@ -43,7 +44,8 @@ static void check_parts(const int row_counts[4], int most_parts)
     for (size_t i = 0; i < SW_COUNT(paths); i++)
         write_rows(paths[i], row_counts[i], &total);
     sw_ctx *ctx = sw_ctx_new(&(sw_settings){.memory = 32 * SW_MIB, .threads = 2});
-    sw_source *source = sw_source_list(ctx->heap, &(sw_scan_options){.paths = paths, .path_count = SW_COUNT(paths)});
+    sw_source *source =
+        sw_source_list(ctx->heap, &(sw_scan_options){.paths = paths, .path_count = SW_COUNT(paths)});
     assert_non_null(source);
     assert_int_equal(sw_source_describe(source), SW_OK);
     for (int part_count = 1; part_count <= most_parts; part_count++) {
@@ -69,6 +71,7 @@ static void parts_that_end_at_every_byte(void **state)
 
 int main(void)
 {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(parts_of_large_files), cmocka_unit_test(parts_that_end_at_every_byte)};
+    const struct CMUnitTest tests[] = {cmocka_unit_test(parts_of_large_files),
+                                       cmocka_unit_test(parts_that_end_at_every_byte)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
