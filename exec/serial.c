@@ -47,6 +47,8 @@ static sw_status fill(sw_serial *serial, serial_lane *lane, int number)
         const sw_batch rest = sw_batch_slice(lane->incoming, lane->copied, count, lane->vectors);
         SW_TRY(sw_table_append(held, &rest, NULL, count));
         lane->copied += count;
+        if (lane->morsel < serial->careful_morsels)
+            break;
     }
     return SW_OK;
 }
@@ -55,7 +57,6 @@ static sw_status take_turn(sw_serial *serial, serial_lane *lane)
 {
     SW_TRY(sw_turn_wait(serial->turn, lane->morsel));
     sw_table *held = lane->held;
-    lane->beside = lane->stepped;
     while (lane->stepped < held->rows && !serial->stopped && lane->made->used_bytes < serial->buffer_bytes) {
         size_t taken = SW_MIN((size_t)SW_BATCH_ROWS, held->rows - lane->stepped);
         SW_TRY(sw_check(serial->stream.ctx));
@@ -63,9 +64,13 @@ static sw_status take_turn(sw_serial *serial, serial_lane *lane)
         lane->stepped += taken;
         serial->row += (int64_t)taken;
     }
-    /* Once stopped, the round is still read to its end: where it ended would otherwise depend on timing. */
-    if (serial->stopped)
+    lane->beside = lane->stepped - lane->made->rows;
+    if (serial->stopped) {
+        serial->last_morsel = SW_MIN(serial->last_morsel, lane->morsel);
         lane->stepped = held->rows;
+        /* Otherwise a later morsel may be open, and waiting upstream for this one to be read to its end. */
+        lane->input_ended |= lane->morsel < serial->careful_morsels;
+    }
     lane->passed = lane->input_ended && lane->stepped == held->rows;
     if (lane->passed)
         sw_turn_pass(serial->turn, lane->morsel);
@@ -115,7 +120,13 @@ static sw_status serial_begin(sw_stream *stream, int number, int64_t morsel, boo
     }
     lane->morsel = morsel;
     lane->input_ended = lane->passed = false;
-    SW_TRY(serial->input->ops->begin(serial->input, number, morsel, found));
+    /* Only the morsels that are sure to have had their turn count, so that the end does not depend on timing.
+     */
+    const int64_t waited_for = SW_MIN(morsel, serial->careful_morsels);
+    SW_TRY(sw_turn_wait(serial->turn, waited_for));
+    *found = serial->last_morsel >= SW_MAX(waited_for, morsel - stream->ctx->lanes + 1);
+    if (*found)
+        SW_TRY(serial->input->ops->begin(serial->input, number, morsel, found));
     if (!*found)
         sw_turn_pass(serial->turn, morsel);
     return SW_OK;
@@ -141,7 +152,7 @@ static size_t share_memory(sw_serial *serial, size_t memory)
         reader->cursor.memory = reader->cursor.stream->least_memory + left / 4;
         left -= left / 4;
     }
-    return serial->input->least_memory + left;
+    return SW_MIN(memory, serial->input_least_memory + left);
 }
 
 static sw_status serial_next_round(sw_stream *stream, size_t memory, bool *more)
@@ -176,6 +187,8 @@ void *sw_serial_new(sw_stream *input, size_t size, const sw_serial_class *kind, 
     sw_stream_follow(&serial->stream, input);
     serial->kind = kind;
     serial->input = input;
+    serial->input_least_memory = input->least_memory;
+    serial->last_morsel = INT64_MAX;
     serial->step_bytes = 128 * SW_KIB;
     serial->batch_rows = sw_batch_rows(ctx, schema);
     serial->stream.least_memory += buffer_memory(ctx, serial->step_bytes);

@@ -32,8 +32,8 @@ SW_MUST_CHECK static inline sw_status sw_reader_fill(sw_reader *reader)
 typedef struct sw_serial sw_serial;
 
 typedef struct {
-    /* Whether the step appends one row to `out` for each that it takes, to go beside it. Otherwise `out`
-     * is the whole result. */
+    /* Whether the step appends one row to `out` for each that it takes, to go beside it; rows taken
+     * before the first such row are dropped. Otherwise `out` is the whole result. */
     bool attaches;
     /* *taken starts as all the rows. Lower it to keep from adding much more than `step_bytes` to `out`. */
     sw_status (*step)(sw_serial *serial, const sw_batch *rows, sw_table *out, size_t *taken);
@@ -47,8 +47,12 @@ struct sw_serial {
     int64_t row; /* How many rows the step has taken. */
     size_t step_bytes;
     bool stopped; /* The step sets it to end the stream after the rows that it has taken. */
+    /* So many morsels at the start are read one at a time, and no further than the step takes them. */
+    int64_t careful_morsels;
 
     sw_stream *input;
+    size_t input_least_memory;
+    _Atomic int64_t last_morsel; /* In which the step stopped. */
     sw_reader *readers;
     struct sw_turn *turn;
     struct sw_serial_lane *lanes;

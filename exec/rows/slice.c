@@ -1,95 +1,48 @@
-/* A range of rows. Counting from the front holds nothing. Counting from the end holds that many rows, or
+/* A range of rows. Counting from the front streams. Counting from the end holds that many rows, or
  * spools the input if they do not fit. */
-#include "core/turn.h"
 #include "exec/map.h"
 #include "exec/operators.h"
 #include "exec/sequence.h"
+#include "exec/serial.h"
 #include "exec/sort/top_k.h"
 
-/* A lane takes its turn before it begins the input's morsel, and keeps it to that morsel's end. So only
- * one morsel is ever open, and leaving it unfinished strands nobody who waits for it upstream. */
+/* A limit that is met within these reads no row more than it must. Later ones are read in parallel. */
+enum { CAREFUL_MORSELS = 3 };
+
 typedef struct {
-    sw_stream stream;
-    sw_stream *input;
-    sw_turn *turn;
+    sw_serial serial;
     int64_t to_skip, to_give;
-    bool endless;
-    int64_t morsel; /* The open one. */
-    sw_vector *vectors;
-    sw_batch batch;
-    bool *passing; /* For each lane: its morsel is known to lie within the range, and needs no turn. */
 } slice_stream;
 
-static sw_status slice_next_round(sw_stream *stream, size_t memory, bool *more)
+static sw_status count_off(sw_serial *serial, const sw_batch *rows, sw_table *out, size_t *taken)
 {
-    slice_stream *slice = (slice_stream *)stream;
-    sw_turn_reset(slice->turn);
-    *more = false;
-    return slice->to_give ? slice->input->ops->next_round(slice->input, memory, more) : SW_OK;
-}
-
-static sw_status slice_begin(sw_stream *stream, int lane, int64_t morsel, bool *found)
-{
-    slice_stream *slice = (slice_stream *)stream;
-    SW_TRY(sw_turn_wait(slice->turn, morsel));
-    slice->morsel = morsel;
-    slice->passing[lane] = slice->endless && !slice->to_skip;
-    if (slice->passing[lane]) {
-        sw_turn_pass(slice->turn, morsel);
-        return slice->input->ops->begin(slice->input, lane, morsel, found);
-    }
-    *found = false;
-    if (slice->to_give)
-        SW_TRY(slice->input->ops->begin(slice->input, lane, morsel, found));
-    if (!*found)
-        sw_turn_pass(slice->turn, morsel);
-    return SW_OK;
-}
-
-static sw_status slice_next(sw_stream *stream, int lane, const sw_batch **batch)
-{
-    slice_stream *slice = (slice_stream *)stream;
-    if (slice->passing[lane])
-        return slice->input->ops->next(slice->input, lane, batch);
-    while (slice->to_give) {
-        SW_TRY(sw_check(stream->ctx));
-        SW_TRY(slice->input->ops->next(slice->input, lane, batch));
-        if (!*batch)
-            break;
-        const int64_t rows = (int64_t)(*batch)->rows;
-        const int64_t skipped = SW_MIN(rows, slice->to_skip);
-        const int64_t given = SW_MIN(rows - skipped, slice->to_give);
-        slice->to_skip -= skipped;
-        slice->to_give -= given;
-        if (given) {
-            slice->batch = sw_batch_slice(*batch, (size_t)skipped, (size_t)given, slice->vectors);
-            *batch = &slice->batch;
-            return SW_OK;
-        }
-    }
-    *batch = NULL;
-    sw_turn_pass(slice->turn, slice->morsel);
+    slice_stream *slice = (slice_stream *)serial;
+    const int64_t skipped = SW_MIN((int64_t)rows->rows, slice->to_skip);
+    const int64_t given = SW_MIN((int64_t)rows->rows - skipped, slice->to_give);
+    slice->to_skip -= skipped;
+    slice->to_give -= given;
+    out->rows += (size_t)given;
+    *taken = (size_t)(skipped + given);
+    serial->stopped = !slice->to_give;
     return SW_OK;
 }
 
 static sw_stream *slice_from_front(sw_stream *input, int64_t offset, int64_t length)
 {
-    static const sw_stream_class ops = {slice_next_round, slice_begin, slice_next};
-    slice_stream *slice = input ? sw_stream_new(input->ctx, &ops, sizeof *slice, input->schema) : NULL;
+    static const sw_serial_class kind = {.attaches = true, .step = count_off};
+    if (!input || (!offset && length == INT64_MAX))
+        return input;
+    slice_stream *slice = sw_serial_new(input, sizeof *slice, &kind, sw_schema_new(input->ctx->run));
     if (!slice)
         return NULL;
-    sw_stream *stream = &slice->stream;
-    sw_stream_follow(stream, input);
+    sw_stream *stream = &slice->serial.stream;
     if (stream->row_estimate > length || (stream->row_estimate < 0 && length <= SW_MORSEL_ROWS))
         stream->row_estimate = length;
-    slice->input = input;
+    slice->serial.careful_morsels = CAREFUL_MORSELS;
+    slice->serial.stopped = !length;
     slice->to_skip = offset;
     slice->to_give = length;
-    slice->turn = sw_turn_new(stream->heap);
-    slice->vectors = SW_NEW(stream->heap, sw_vector, input->schema->count);
-    slice->endless = length == INT64_MAX;
-    slice->passing = SW_NEW(stream->heap, bool, stream->ctx->lanes);
-    return slice->turn && slice->vectors && slice->passing ? stream : NULL;
+    return stream;
 }
 
 typedef struct {

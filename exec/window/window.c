@@ -2,8 +2,8 @@
  * calls, sorts the results back by position, and lays them beside a second reading of the input. Without
  * keys or an order there is nothing to sort, and the calls run as the rows go by. */
 #include "exec/aggregate/states.h"
+#include "exec/eval.h"
 #include "exec/map.h"
-#include "exec/program.h"
 #include "exec/window/broadcast.h"
 #include "exec/window/calls.h"
 
@@ -108,8 +108,7 @@ static sw_stream *read_for(const window_stream *window, const window_pass *pass,
     enum { VALUES_PER_CALL = 2 };
     sw_heap *heap = window->sequence.stream.heap;
     const sw_expr **used = SW_NEW(heap, const sw_expr *, key_count + VALUES_PER_CALL * pass->call_count);
-    int *columns = SW_NEW(heap, int, window->input_schema->count);
-    if (!used || !columns)
+    if (!used)
         return NULL;
     int count = 0;
     for (; count < key_count; count++)
@@ -117,14 +116,7 @@ static sw_stream *read_for(const window_stream *window, const window_pass *pass,
     for (int i = 0; i < pass->call_count; i++)
         for (int arg = 0; arg < SW_MIN(pass->calls[i].expr->arg_count, VALUES_PER_CALL); arg++)
             used[count++] = pass->calls[i].expr->args[arg];
-    sw_program program;
-    if (sw_program_compile(heap, window->input_schema, used, count, &program) != SW_OK)
-        return NULL;
-    int width = 0;
-    for (int i = 0; i < program.step_count; i++)
-        if (program.steps[i].kind == SW_STEP_COLUMN)
-            columns[width++] = program.steps[i].column;
-    return window->input->again(window->input, columns, width);
+    return sw_again_for(window->input, used, count);
 }
 
 static sw_stream *run_calls(const window_stream *window, const window_pass *pass, sw_stream *rows)
