@@ -175,7 +175,7 @@ sw_status sw_csv_split(sw_text_parser *parser, sw_text_tile *tile, size_t most)
     return sw_tile_check_utf8(tile);
 }
 
-SW_VECTORIZED static void gather(const char *data, const uint32_t *restrict field_ends,
+static void gather(const char *data, const uint32_t *restrict field_ends,
                                  const uint32_t *restrict first_fields, size_t rows, sw_str *restrict texts,
                                  uint8_t *restrict valid)
 {
