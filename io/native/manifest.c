@@ -15,8 +15,7 @@ enum { FORMAT_VERSION = 1, CHECKSUM_BYTES = 8 };
 
 char *sw_table_file_path(sw_heap *heap, const char *table, uint64_t number)
 {
-    return table ? sw_format(heap, "%s/" SW_TABLE_DATA "/%08" PRIu64 SW_TABLE_FILE_ENDING, table, number)
-                 : NULL;
+    return table ? sw_format(heap, SW_TABLE_FILE_PATH, table, number) : NULL;
 }
 
 uint64_t sw_manifest_rows(const sw_manifest *manifest)

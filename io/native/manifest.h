@@ -8,6 +8,8 @@
  * narrower types. docs/native-format.md has the layout. */
 #pragma once
 
+#include <inttypes.h>
+
 #include "core/buffer.h"
 #include "core/type.h"
 
@@ -15,6 +17,7 @@
 #define SW_TABLE_READERS "readers"
 #define SW_TABLE_DATA "data"
 #define SW_TABLE_FILE_ENDING ".swb"
+#define SW_TABLE_FILE_PATH "%s/" SW_TABLE_DATA "/%08" PRIu64 SW_TABLE_FILE_ENDING
 
 /* Neighbouring rows of a file that were committed under one key. */
 typedef struct {

@@ -104,6 +104,13 @@ sw_status sw_pin_narrow(sw_pin *pin, uint64_t version)
     return SW_OK;
 }
 
+void sw_table_remove_file(sw_ctx *ctx, const char *table, uint64_t number)
+{
+    char path[PATH_MAX];
+    if (snprintf(path, sizeof path, SW_TABLE_FILE_PATH, table, number) < (int)sizeof path)
+        sw_try_remove(ctx, path);
+}
+
 typedef struct {
     sw_pin *table;
     sw_buffer found, spared; /* File numbers. Spared are those that are live, or marked already. */

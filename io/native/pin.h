@@ -14,6 +14,9 @@ typedef struct sw_pin sw_pin;
 sw_pin *sw_pin_new(sw_heap *heap, const char *table);
 SW_MUST_CHECK sw_status sw_pin_narrow(sw_pin *pin, uint64_t version);
 
+/* Removes a data file that no version names, as far as it can. */
+void sw_table_remove_file(sw_ctx *ctx, const char *table, uint64_t number);
+
 /* For the holder of the table's lock: removes or marks each data file that the current manifest lacks.
  * If the manifest is not known to be on disk, it is synced first. */
 SW_MUST_CHECK sw_status sw_table_retire_files(sw_ctx *ctx, const char *table, const sw_manifest *current,

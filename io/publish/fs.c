@@ -68,7 +68,7 @@ char *sw_path_parent(sw_heap *heap, const char *path)
     return sw_copy_text(heap, path, slash == path ? 1 : (size_t)(slash - path));
 }
 
-static char *without_final_slashes(sw_heap *heap, const char *path)
+char *sw_path_trim(sw_heap *heap, const char *path)
 {
     if (!path)
         return NULL;
@@ -81,7 +81,7 @@ static char *without_final_slashes(sw_heap *heap, const char *path)
 char *sw_path_resolve(sw_heap *heap, const char *path)
 {
     char link[PATH_MAX];
-    char *resolved = without_final_slashes(heap, path);
+    char *resolved = sw_path_trim(heap, path);
     for (int followed = 0; resolved && followed < LINKS_MAX; followed++) {
         const char *name = sw_path_name(resolved);
         if ((strcmp(name, ".") == 0 || strcmp(name, "..") == 0) && realpath(resolved, link))
@@ -91,7 +91,7 @@ char *sw_path_resolve(sw_heap *heap, const char *path)
             return resolved;
         link[size] = '\0';
         const int kept = link[0] == '/' ? 0 : (int)(name - resolved);
-        resolved = without_final_slashes(heap, sw_format(heap, "%.*s%s", kept, resolved, link));
+        resolved = sw_path_trim(heap, sw_format(heap, "%.*s%s", kept, resolved, link));
     }
     if (resolved)
         sw_fail_errno(sw_heap_ctx(heap), ELOOP, "write", path);

@@ -11,6 +11,7 @@ sw_path_kind sw_path_kind_of(const char *path);
 /* These give NULL if they fail or if an argument is NULL, and the calls below pass that failure on. */
 char *sw_path_join(sw_heap *heap, const char *directory, const char *name);
 char *sw_path_parent(sw_heap *heap, const char *path);
+char *sw_path_trim(sw_heap *heap, const char *path); /* Without final slashes. */
 /* Where a write to the path would land: symbolic links followed, even to nothing, and no final slash. */
 char *sw_path_resolve(sw_heap *heap, const char *path);
 
