@@ -176,8 +176,8 @@ sw_status sw_csv_split(sw_text_parser *parser, sw_text_tile *tile, size_t most)
 }
 
 static void gather(const char *data, const uint32_t *restrict field_ends,
-                                 const uint32_t *restrict first_fields, size_t rows, sw_str *restrict texts,
-                                 uint8_t *restrict valid)
+                   const uint32_t *restrict first_fields, size_t rows, sw_str *restrict texts,
+                   uint8_t *restrict valid)
 {
     for (size_t row = 0; row < rows; row++) {
         const uint32_t start = field_ends[first_fields[row]] + 1,

@@ -1,5 +1,6 @@
-/* One loop for the column's type reads the plain spellings and lists the rows that it missed. Those go one by
- * one through the evidence, which says whether they are null, spelled another way, or of another type. */
+/* Loops for the column's type read the plain spellings, short ones first, and list the rows that they missed.
+ * Those go one by one through the evidence, which says whether they are null, spelled another way, or of
+ * another type. */
 #include "io/text/convert.h"
 
 #include <strings.h>
@@ -7,62 +8,74 @@
 #include "core/list.h"
 #include "io/text/json.h"
 #include "io/text/plain_values.h"
+#include "io/text/short_values.h"
 #include "io/text/spelling.h"
 
 typedef enum { BOOLS, INTS, FLOATS, DATES, MICROS, NANOS, OTHERS } plain_kind;
 
+_Static_assert((int)SW_TILE_ROWS <= (int)SW_SHORT_ROWS, "a tile is read in one call");
+
 typedef struct {
-    const sw_str *texts;
-    const uint8_t *valid;
-    size_t rows;
+    sw_short_texts from;
     void *values;
     char mark;
     bool has_offset;
-    uint32_t *missed;
 } plain_task;
 
-/* `kind` is a constant at each call. */
-SW_INLINE size_t read_each(plain_kind kind, plain_task task)
+static size_t read_short(plain_kind kind, const plain_task *task)
+{
+    const sw_short_texts *from = &task->from;
+    switch (kind) {
+    case INTS: return sw_read_short_ints(from, task->values);
+    case FLOATS: return sw_read_short_floats(from, task->mark, task->values);
+    case DATES: return sw_read_short_dates(from, task->values);
+    case MICROS: return sw_read_short_timestamps(from, task->has_offset, task->values);
+    default: return sw_select(from->valid, from->rows, from->missed);
+    }
+}
+
+/* Tries the rows that are still missed. `kind` is a constant at each call. */
+SW_INLINE size_t read_each(plain_kind kind, plain_task task, size_t count)
 {
     sw_recent_date recent = SW_NO_RECENT_DATE;
     int64_t *ints = task.values;
-    size_t count = 0;
-    for (size_t row = 0; row < task.rows; row++) {
-        const sw_str text = task.texts[row];
+    size_t left = 0;
+    for (size_t i = 0; i < count; i++) {
+        const uint32_t row = task.from.missed[i];
+        const sw_str text = task.from.texts[row];
         bool is_read = false;
         switch (kind) {
         case BOOLS: is_read = sw_read_plain_bool(text, (uint8_t *)task.values + row); break;
         case INTS: is_read = sw_read_plain_int(text, &ints[row]); break;
         case FLOATS: is_read = sw_read_plain_float(text, task.mark, (double *)task.values + row); break;
-        case DATES:
-            is_read = text.size == 10 && sw_read_plain_date(text.data, &recent);
-            ints[row] = recent.days;
-            break;
-        case MICROS: is_read = sw_read_plain_timestamp(text, 6, task.has_offset, &recent, &ints[row]); break;
-        case NANOS: is_read = sw_read_plain_timestamp(text, 9, task.has_offset, &recent, &ints[row]); break;
-        case OTHERS: break;
+        default:
+            is_read =
+                sw_read_plain_timestamp(text, kind == NANOS ? 9 : 6, task.has_offset, &recent, &ints[row]);
         }
-        if (SW_LIKELY(is_read))
-            continue;
-        if (kind != BOOLS && kind != OTHERS)
-            ints[row] = 0;
-        task.missed[count] = (uint32_t)row;
-        count += task.valid[row];
+        if (SW_UNLIKELY(!is_read))
+            task.from.missed[left++] = row;
     }
-    return count;
+    return left;
 }
 
 SW_VECTORIZED static size_t read_plain(plain_kind kind, const plain_task *task)
 {
+    const size_t count = read_short(kind, task);
     switch (kind) {
-    case BOOLS: return read_each(BOOLS, *task);
-    case INTS: return read_each(INTS, *task);
-    case FLOATS: return read_each(FLOATS, *task);
-    case DATES: return read_each(DATES, *task);
-    case MICROS: return read_each(MICROS, *task);
-    case NANOS: return read_each(NANOS, *task);
-    default: return read_each(OTHERS, *task);
+    case BOOLS: return read_each(BOOLS, *task, count);
+    case INTS: return read_each(INTS, *task, count);
+    case FLOATS: return read_each(FLOATS, *task, count);
+    case MICROS: return read_each(MICROS, *task, count);
+    case NANOS: return read_each(NANOS, *task, count);
+    default: return count;
     }
+}
+
+/* What stands under a null has no meaning, but it must not depend on the bytes around the field. */
+SW_VECTORIZED static void clear_nulls(const uint8_t *restrict valid, size_t rows, uint64_t *restrict values)
+{
+    for (size_t row = 0; row < rows; row++)
+        values[row] &= -(uint64_t)valid[row];
 }
 
 static plain_kind plain_kind_of(const sw_reading *reading)
@@ -312,15 +325,12 @@ sw_status sw_convert_texts(const sw_text_converter *self, sw_text_tile *tile, co
 
     const size_t width = sw_storage_width(out->storage);
     const plain_kind kind = plain_kind_of(reading);
-    uint32_t missed[SW_TILE_ROWS];
-    const plain_task task = {texts,
-                             valid,
-                             tile->rows,
+    uint32_t missed[SW_TILE_ROWS + SW_SLACK];
+    const plain_task task = {{texts, valid, tile->rows, missed},
                              out->bools + first * width,
                              reading->notation == SW_AS_COMMA && !self->is_json ? ',' : '.',
-                             reading->type.zone,
-                             missed};
-    if (kind == OTHERS && out->storage != SW_STRS)
+                             reading->type.zone};
+    if ((kind == OTHERS || kind == BOOLS) && out->storage != SW_STRS)
         memset(task.values, 0, tile->rows * width);
     const size_t count = read_plain(kind, &task);
     sw_str previous = {NULL, SIZE_MAX};
@@ -337,5 +347,7 @@ sw_status sw_convert_texts(const sw_text_converter *self, sw_text_tile *tile, co
         else if ((valid[row] = !value.is_null))
             memcpy(out->bools + (first + row) * width, &value.w, width);
     }
+    if (width == sizeof(uint64_t))
+        clear_nulls(valid, tile->rows, task.values);
     return SW_OK;
 }

@@ -19,8 +19,8 @@ SW_INLINE bool sw_read_plain_int(sw_str text, int64_t *value)
     return is_number & (number <= INT64_MAX) & ((digits[0] != '0') | (size == 1));
 }
 
-/* A number of more than 8 bytes, or with an exponent. */
-SW_INLINE bool sw_read_long_float(sw_str text, char mark, double *value)
+/* Digits that a double holds exactly, divided by an exact power of ten, give the nearest double. */
+SW_INLINE bool sw_read_unsigned_float(sw_str text, char mark, double *value)
 {
     const uint64_t first = sw_non_digits(sw_load64(text.data) ^ SW_ZERO_DIGITS);
     const uint64_t second = sw_non_digits(sw_load64(text.data + 8) ^ SW_ZERO_DIGITS) | UINT64_C(1) << 63;
@@ -40,27 +40,13 @@ SW_INLINE bool sw_read_long_float(sw_str text, char mark, double *value)
     return mark == '.' && sw_parse_float(text, value);
 }
 
-/* Digits that a double holds exactly, divided by an exact power of ten, give the nearest double. */
 SW_INLINE bool sw_read_plain_float(sw_str text, char mark, double *value)
 {
-    const size_t negative = text.data[0] == '-', size = text.size - negative;
-    const char *digits = text.data + negative;
+    const size_t negative = text.size && text.data[0] == '-';
     double magnitude = 0;
-    bool is_number = false;
-    if (size - 1 < 8) {
-        uint64_t word = (sw_load64(digits) ^ SW_ZERO_DIGITS) << (64 - 8 * size);
-        const uint64_t other = sw_non_digits(word), has_mark = other != 0;
-        const int mark_shift = __builtin_ctzll(other | UINT64_C(1) << 63) - 7;
-        const uint64_t before = ((UINT64_C(1) << mark_shift) - 1) & -has_mark;
-        const size_t places = (size_t)(56 - mark_shift) / 8, whole_size = size - places - has_mark;
-        is_number = !(other & (other - 1)) & (whole_size > 0) & ((digits[0] != '0') | (whole_size == 1)) &
-                    ((digits[whole_size] == mark) | !has_mark);
-        word = (word & before) << 8 | (word & ~(before << 8 | (0xff & -has_mark)));
-        magnitude = (double)(int64_t)sw_join_digits(word) / (double)(int64_t)sw_powers_of_ten[places];
-    } else if (size - 1 < 64) {
-        is_number = sw_read_long_float((sw_str){digits, size}, mark, &magnitude);
-    }
-    uint64_t bits = sw_load64(&magnitude) | (uint64_t)negative << 63;
+    const bool is_number =
+        sw_read_unsigned_float((sw_str){text.data + negative, text.size - negative}, mark, &magnitude);
+    const uint64_t bits = sw_load64(&magnitude) | (uint64_t)negative << 63;
     memcpy(value, &bits, sizeof bits);
     return is_number;
 }

@@ -8,6 +8,7 @@
 #include "core/hash.h"
 #include "core/text.h"
 #include "io/text/plain_values.h"
+#include "io/text/short_values.h"
 
 #include <cmocka.h>
 #include <utf8proc.h>
@@ -134,10 +135,12 @@ static sw_str mutate(char *text, size_t size, uint64_t *seed)
     return (sw_str){text, draw(seed) % 8 ? size : draw(seed) % size};
 }
 
+#define ONE_TEXT(text) (&(sw_short_texts){&(text), (uint8_t[]){1}, 1, (uint32_t[SW_SLACK]){0}})
+
 static void plain_numbers_agree_with_the_general_readers(void **state)
 {
     (void)state;
-    int accepted = 0;
+    int accepted = 0, short_ones = 0;
     for (uint64_t seed = 0, trial = 0; trial < TRIALS; trial++) {
         char space[2 * SW_PRINT_BYTES] = {0};
         const int64_t number = (int64_t)draw(&seed) >> draw(&seed) % 64;
@@ -157,14 +160,23 @@ static void plain_numbers_agree_with_the_general_readers(void **state)
             assert_true(sw_infer_type(text).kind != SW_STR || real[0] == 0);
             accepted++;
         }
+        if (!sw_read_short_ints(ONE_TEXT(text), &whole[0])) {
+            assert_true(sw_read_plain_int(text, &whole[1]) && whole[0] == whole[1]);
+            short_ones++;
+        }
+        if (!sw_read_short_floats(ONE_TEXT(text), '.', &real[0])) {
+            assert_true(sw_read_plain_float(text, '.', &real[1]));
+            assert_memory_equal(&real[0], &real[1], sizeof real[0]);
+            short_ones++;
+        }
     }
-    assert_true(accepted > TRIALS / 2);
+    assert_true(accepted > TRIALS / 2 && short_ones > TRIALS / 2);
 }
 
 static void plain_timestamps_agree_with_the_general_reader(void **state)
 {
     (void)state;
-    int accepted = 0;
+    int accepted = 0, short_ones = 0;
     sw_recent_date recent = SW_NO_RECENT_DATE;
     for (uint64_t seed = 0, trial = 0; trial < TRIALS; trial++) {
         const sw_printer printer = {.type = {.kind = SW_TIMESTAMP,
@@ -175,13 +187,21 @@ static void plain_timestamps_agree_with_the_general_reader(void **state)
         sw_value value = {.i = ((int64_t)draw(&seed) >> (trial % 2 ? 0 : 8)) / step * step};
         const sw_str text = mutate(space, (size_t)(sw_print_scalar(&printer, value, space) - space), &seed);
         int64_t read = 0;
+        const sw_str date = {text.data, SW_MIN(text.size, 10)};
+        if (!sw_read_short_dates(ONE_TEXT(date), &read))
+            assert_true(sw_parse_value(SW_TYPE(SW_DATE), date, &value) && read == value.i);
+        if (!sw_read_short_timestamps(ONE_TEXT(text), false, &read)) {
+            assert_true(sw_parse_value(SW_TEMPORAL_TYPE(SW_TIMESTAMP, SW_MICROS), text, &value) &&
+                        read == value.i);
+            short_ones++;
+        }
         if (!sw_read_plain_timestamp(text, trial % 2 ? 9 : 6, printer.type.zone, &recent, &read))
             continue;
         assert_true(sw_parse_value(printer.type, text, &value));
         assert_int_equal(read, value.i);
         accepted++;
     }
-    assert_true(accepted > TRIALS / 3);
+    assert_true(accepted > TRIALS / 3 && short_ones > TRIALS / 5);
 }
 
 static void utf8_agrees_with_utf8proc(void **state)
