@@ -1,0 +1,4 @@
+.PHONY: demo
+
+demo: all
+	@SPILLWAY=$(abspath $(BUILD)/spillway) jobs/demo/run
