@@ -1,18 +1,7 @@
 #include "io/stats.h"
 
 #include "core/bitpack.h"
-
-SW_VECTORIZED static size_t count_valid(const uint8_t *valid, size_t rows)
-{
-    size_t count = 0;
-    for (size_t at = 0; at < rows; at += UINT16_MAX) {
-        uint16_t part = 0;
-        for (size_t i = at, end = SW_MIN(rows, at + UINT16_MAX); i < end; i++)
-            part += valid[i];
-        count += part;
-    }
-    return count;
-}
+#include "core/codec/mask.h"
 
 SW_VECTORIZED static void bound_ints(const int64_t *values, const uint8_t *valid, size_t rows,
                                      sw_stats *stats)
@@ -126,7 +115,7 @@ static void bound_wides(const sw_vector *vector, size_t first, size_t rows, sw_s
 
 sw_stats sw_stats_of(const sw_vector *vector, size_t rows, size_t *nulls)
 {
-    const size_t present = vector->valid ? count_valid(vector->valid, rows) : rows;
+    const size_t present = vector->valid ? sw_mask_ones(vector->valid, rows) : rows;
     const uint8_t *valid = present < rows ? vector->valid : NULL;
     if (nulls)
         *nulls = rows - present;
