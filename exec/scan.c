@@ -446,7 +446,7 @@ sw_stream *sw_scan(sw_source *source, const sw_scan_spec *spec)
         return NULL;
     /* The formats that filter are those whose columns are cheap to read a second time. */
     if (source->format->filters && !spec->cutoff && !source->files[0].is_pipe)
-        (void)again;
+        self->stream.again = again;
     for (int i = 0; i < source->file_count; i++)
         ctx->progress.total += source->files[i].size;
     return &self->stream;

@@ -104,7 +104,7 @@ static void keep_directories(sw_source *source, const sw_buffer *listed)
 static sw_status find_partitions(sw_source *source, sw_listed_file *files, size_t count)
 {
     const sw_manifest *manifest = source->table_count == 1 ? source->tables[0].manifest : NULL;
-    if (!manifest || !manifest->partition_count || count != (size_t)manifest->file_count)
+    if (!manifest || !manifest->partition_count || source->has_loose_files)
         return sw_find_partitions(source, files, count);
     /* Values of other types than the plan will see are of no use for pruning. */
     for (int i = 0; source->options.given && i < manifest->partition_count; i++)
@@ -140,6 +140,8 @@ static sw_status list(sw_source *source)
         qsort_r(files, count, sizeof *files, compare_listed, source);
     SW_TRY(choose_format(source, files, count));
     count = drop_strays(source, files, count);
+    for (size_t i = 0; i < count; i++)
+        source->has_loose_files |= files[i].table < 0;
     SW_TRY(find_partitions(source, files, count));
     source->files = SW_NEW(source->heap, sw_input_file, count);
     SW_NEED(source->ctx, source->files);

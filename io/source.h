@@ -60,6 +60,7 @@ struct sw_source {
     sw_schema *partition_schema;
     const sw_table_version *tables; /* The native tables that the files are from. */
     int table_count;
+    bool has_loose_files;       /* Some files are from none of them. */
     sw_input_file first_listed; /* Gives the schema if all are pruned. */
 
     const char *row_column; /* Of sw_source_of_files. */

@@ -102,7 +102,8 @@ SW_VECTORIZED static void unscale_all(int64_t *values, size_t count, double powe
         values[i] = (int64_t)bits_of(unscale(values[i], power));
 }
 
-SW_VECTORIZED static void add_distances(int64_t *restrict bits, const int64_t *restrict distances, size_t count)
+SW_VECTORIZED static void add_distances(int64_t *restrict bits, const int64_t *restrict distances,
+                                        size_t count)
 {
     for (size_t i = 0; i < count; i++)
         bits[i] = (int64_t)((uint64_t)bits[i] + (uint64_t)distances[i]);

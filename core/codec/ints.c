@@ -51,8 +51,8 @@ static uint64_t guess_factor(const int64_t *values, size_t count, range bounds)
 
 /* Divides by multiplying with the inverse of the factor's odd part. Only for a multiple is the product,
  * rotated by the factor's trailing zeros, at most `limit`. */
-SW_VECTORIZED static bool divide_exactly(const int64_t *restrict values, size_t count, range bounds, uint64_t factor,
-                                         int64_t *restrict quotients)
+SW_VECTORIZED static bool divide_exactly(const int64_t *restrict values, size_t count, range bounds,
+                                         uint64_t factor, int64_t *restrict quotients)
 {
     const int shift = __builtin_ctzll(factor);
     const uint64_t odd = factor >> shift, limit = span_of(bounds) / factor;
@@ -97,8 +97,8 @@ static bool steps_pay(size_t count, const survey *found)
 }
 
 /* `scratch` has room for the values. */
-static char *put_dense(const int64_t *values, size_t count, const survey *found, bool bytewise, int64_t *scratch,
-                       char *out)
+static char *put_dense(const int64_t *values, size_t count, const survey *found, bool bytewise,
+                       int64_t *scratch, char *out)
 {
     if (!steps_pay(count, found)) {
         *out++ = PACKED;
@@ -109,7 +109,8 @@ static char *put_dense(const int64_t *values, size_t count, const survey *found,
     return put_packed(scratch, count - 1, found->steps, bytewise, sw_put_signed(out, values[0]));
 }
 
-SW_VECTORIZED static void mark_kept(const int64_t *restrict values, size_t count, int form, uint8_t *restrict mask)
+SW_VECTORIZED static void mark_kept(const int64_t *restrict values, size_t count, int form,
+                                    uint8_t *restrict mask)
 {
     mask[0] = form == RUNS || values[0] != 0;
     const int64_t keeps_last = form == RUNS ? -1 : 0;

@@ -82,7 +82,7 @@ size_t sw_decode_mask(sw_bytes *in, size_t count, uint8_t *mask)
 }
 
 SW_INLINE size_t compact_width(const char *values, size_t width, const uint8_t *restrict mask, size_t count,
-char *to)
+                               char *to)
 {
     size_t kept = 0;
 #pragma GCC unroll 4
@@ -95,7 +95,8 @@ char *to)
 
 size_t sw_compact(const void *values, size_t width, const uint8_t *mask, size_t count, void *to)
 {
-    return width == 8 ? compact_width(values, 8, mask, count, to) : compact_width(values, 16, mask, count, to);
+    return width == 8 ? compact_width(values, 8, mask, count, to)
+                      : compact_width(values, 16, mask, count, to);
 }
 
 SW_VECTORIZED static void rank(const uint8_t *restrict mask, size_t count, uint32_t *restrict ranks)
@@ -105,7 +106,8 @@ SW_VECTORIZED static void rank(const uint8_t *restrict mask, size_t count, uint3
     for (size_t i = 0; i < count; i += 8) {
         /* Each byte of the product is the sum of the bytes up to it. */
         const uint64_t sums = sw_load64(mask + i) * 0x0101010101010101U;
-        const eight_ranks low = (eight_ranks){0} + (int32_t)sums, high = (eight_ranks){0} + (int32_t)(sums >> 32);
+        const eight_ranks low = (eight_ranks){0} + (int32_t)sums,
+                          high = (eight_ranks){0} + (int32_t)(sums >> 32);
         const eight_ranks is_low = {-1, -1, -1, -1}, shifts = {0, 8, 16, 24, 0, 8, 16, 24};
         eight_ranks found = (((low & is_low) | (high & ~is_low)) >> shifts & 0xff) + before;
         found &= found > 0;

@@ -11,7 +11,8 @@ typedef struct {
     sw_text_bounds *bounds; /* Widened to cover the strings that are stored; needed only for those. */
 } sw_page_options;
 
-SW_MUST_CHECK sw_status sw_encode_page(const sw_vector *vector, size_t rows, sw_page_options options, sw_buffer *out);
+SW_MUST_CHECK sw_status sw_encode_page(const sw_vector *vector, size_t rows, sw_page_options options,
+                                       sw_buffer *out);
 
 typedef struct {
     sw_vector values;

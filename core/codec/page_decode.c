@@ -56,7 +56,8 @@ static void get_bools(sw_bytes *in, const row_map *map, uint8_t *out)
 }
 
 /* Returns the largest. */
-SW_VECTORIZED static uint64_t narrow_codes(const int64_t *restrict wide, size_t count, uint32_t *restrict codes)
+SW_VECTORIZED static uint64_t narrow_codes(const int64_t *restrict wide, size_t count,
+                                           uint32_t *restrict codes)
 {
     uint64_t largest = 0;
     for (size_t i = 0; i < count; i++) {
@@ -74,9 +75,11 @@ static sw_status get_coded(sw_page *page, const row_map *map, sw_column *space, 
     SW_NEED(sw_heap_ctx(space->heap), codes);
     get_numbers(&page->bytes, map, false, wide);
     if (page->bytes.damaged ||
-        !sw_bytes_require(&page->bytes, dictionary && narrow_codes(wide, map->count, codes) < dictionary->hint.count))
+        !sw_bytes_require(&page->bytes,
+                          dictionary && narrow_codes(wide, map->count, codes) < dictionary->hint.count))
         return SW_OK;
-    sw_gather_values(dictionary->values.values, sw_storage_width(space->storage), codes, map->count, space->values);
+    sw_gather_values(dictionary->values.values, sw_storage_width(space->storage), codes, map->count,
+                     space->values);
     if (space->storage == SW_STRS) {
         out->codes = codes;
         out->dictionary = &dictionary->hint;
@@ -93,8 +96,8 @@ static sw_status get_runs(sw_page *page, row_map *map, sw_column *space, sw_vect
     if (!sw_bytes_require(&page->bytes, runs > 0))
         return SW_OK;
     map_through(map, starts, runs);
-    sw_dictionary *hint =
-        sw_buffer_scratch(&space->codes, sizeof *hint + runs * sizeof(sw_str) + map->count * sizeof(uint32_t));
+    sw_dictionary *hint = sw_buffer_scratch(&space->codes, sizeof *hint + runs * sizeof(sw_str) +
+                                                               map->count * sizeof(uint32_t));
     SW_NEED(ctx, hint);
     sw_str *strs = (sw_str *)(hint + 1);
     *hint = (sw_dictionary){strs, (uint32_t)runs, sw_dictionary_id(ctx)};
@@ -118,7 +121,8 @@ static sw_status get_values(sw_page *page, size_t form, row_map *map, sw_column 
     case SW_STRS:
         if (form & SW_PAGE_HAS_RUNS)
             return get_runs(page, map, space, out);
-        return sw_decode_strs(in, map->stored, map->takes, map->count, &space->text, space->strs, &page->is_ascii);
+        return sw_decode_strs(in, map->stored, map->takes, map->count, &space->text, space->strs,
+                              &page->is_ascii);
     default: get_numbers(in, map, space->storage == SW_FLOATS, space->ints); return SW_OK;
     }
 }

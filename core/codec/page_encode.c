@@ -31,7 +31,8 @@ typedef struct {
 } page_shape;
 
 /* `scratch` may hold the values. */
-static char *put_numbers(const page_shape *shape, const int64_t *values, bool are_floats, int64_t *scratch, char *out)
+static char *put_numbers(const page_shape *shape, const int64_t *values, bool are_floats, int64_t *scratch,
+                         char *out)
 {
     size_t count = shape->rows;
     if (shape->leaves_out_nulls) {
@@ -80,7 +81,8 @@ static bool has_many_runs(const sw_str *values, size_t count)
     return 3 * repeats > probes;
 }
 
-SW_VECTORIZED static void mark_run_starts(const sw_str *restrict values, size_t count, uint8_t *restrict starts)
+SW_VECTORIZED static void mark_run_starts(const sw_str *restrict values, size_t count,
+                                          uint8_t *restrict starts)
 {
     starts[0] = 1;
     for (size_t i = 1; i < count; i++)
@@ -114,10 +116,12 @@ sw_status sw_encode_page(const sw_vector *vector, size_t rows, sw_page_options o
     const bool stores_text = vector->storage == SW_STRS && !options.codes;
     page_shape shape = {present < rows ? vector->valid : NULL, rows, false, options.bytewise};
     /* A few nulls are cheaper to fill than to spread the others around when reading. */
-    shape.leaves_out_nulls = shape.valid && vector->storage != SW_BOOLS && (stores_text || present < rows - rows / 8);
+    shape.leaves_out_nulls =
+        shape.valid && vector->storage != SW_BOOLS && (stores_text || present < rows - rows / 8);
 
     char *form = out->data + out->size, *next = form + 1;
-    *form = (char)((shape.valid ? SW_PAGE_HAS_NULLS : 0) | (shape.leaves_out_nulls ? SW_PAGE_LEAVES_OUT_NULLS : 0) |
+    *form = (char)((shape.valid ? SW_PAGE_HAS_NULLS : 0) |
+                   (shape.leaves_out_nulls ? SW_PAGE_LEAVES_OUT_NULLS : 0) |
                    (options.codes ? SW_PAGE_IS_CODED : 0));
     if (shape.valid)
         next = sw_encode_mask(shape.valid, rows, next);

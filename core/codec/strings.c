@@ -26,7 +26,8 @@ void sw_text_bounds_merge(sw_text_bounds *into, const sw_text_bounds *other)
 {
     if (!other->any)
         return;
-    if (!into->any || sw_str_compare((sw_str){other->low, other->low_size}, (sw_str){into->low, into->low_size}) < 0) {
+    if (!into->any ||
+        sw_str_compare((sw_str){other->low, other->low_size}, (sw_str){into->low, into->low_size}) < 0) {
         memcpy(into->low, other->low, sizeof into->low);
         into->low_size = other->low_size;
     }
@@ -117,7 +118,8 @@ static size_t shared_end(const sw_str *values, size_t count, size_t shortest, si
 {
     size_t size = 0;
     for (size_t more = 8; more == 8 && size < limit && size + 8 <= shortest; size += more)
-        more = shared_before(values, SW_MIN(count, PROBE_ROWS), size) ? shared_before(values, count, size) : 0;
+        more =
+            shared_before(values, SW_MIN(count, PROBE_ROWS), size) ? shared_before(values, count, size) : 0;
     return SW_MIN(size, limit);
 }
 
@@ -137,13 +139,15 @@ SW_VECTORIZED static void join_middles(const sw_str *restrict values, size_t cou
     *high = highest;
 }
 
-sw_status sw_encode_strs(const sw_str *values, size_t count, bool bytewise, sw_text_bounds *bounds, sw_buffer *out)
+sw_status sw_encode_strs(const sw_str *values, size_t count, bool bytewise, sw_text_bounds *bounds,
+                         sw_buffer *out)
 {
     int64_t sizes[SW_BATCH_ROWS];
     size_survey found;
     survey_sizes(values, count, sizes, &found);
     const size_t start = shared_start(values, count, SW_MIN(found.shortest, SHARED_BYTES_MAX));
-    const size_t end = shared_end(values, count, found.shortest, SW_MIN(found.shortest - start, SHARED_BYTES_MAX));
+    const size_t end =
+        shared_end(values, count, found.shortest, SW_MIN(found.shortest - start, SHARED_BYTES_MAX));
     const size_t text_size = found.total - count * (start + end);
     SW_TRY(sw_buffer_reserve(out, start + end + text_size + sw_numbers_bound(count) + SW_SLACK));
 
@@ -155,8 +159,8 @@ sw_status sw_encode_strs(const sw_str *values, size_t count, bool bytewise, sw_t
     widen_bounds(bounds, (sw_str){values[0].data, start}, low, high, found.longest);
 
     sw_alphabet alphabet;
-    const bool packs =
-        !bytewise && text_size >= LEAST_PACKED_BYTES && sw_find_alphabet((sw_str){text, text_size}, &alphabet);
+    const bool packs = !bytewise && text_size >= LEAST_PACKED_BYTES &&
+                       sw_find_alphabet((sw_str){text, text_size}, &alphabet);
     *form = packs ? PACKED_TEXT : PLAIN_TEXT;
     next = text + text_size;
     if (packs) {
@@ -210,7 +214,8 @@ SW_VECTORIZED static bool sizes_fit(const int64_t *sizes, size_t count, size_t s
     return any <= UINT32_MAX && total == text_size;
 }
 
-static void cut_text(const char *text, const int64_t *restrict sizes, size_t count, size_t shared, sw_str *restrict values)
+static void cut_text(const char *text, const int64_t *restrict sizes, size_t count, size_t shared,
+                     sw_str *restrict values)
 {
 #pragma GCC unroll 4
     for (size_t i = 0; i < count; i++) {
@@ -240,7 +245,8 @@ static size_t cut_picked(const char *text, int64_t *restrict sizes, size_t count
     return total;
 }
 
-SW_VECTORIZED static void add_shared(sw_str start, sw_str end, sw_str *restrict values, size_t count, char *restrict to)
+SW_VECTORIZED static void add_shared(sw_str start, sw_str end, sw_str *restrict values, size_t count,
+                                     char *restrict to)
 {
     for (size_t i = 0; i < count; i++) {
         char *whole = to;

@@ -18,8 +18,8 @@ typedef struct {
 void sw_text_bounds_merge(sw_text_bounds *into, const sw_text_bounds *other);
 
 /* Appends the strings, and widens `bounds` to cover them. `bytewise` is as for numbers. */
-SW_MUST_CHECK sw_status sw_encode_strs(const sw_str *values, size_t count, bool bytewise, sw_text_bounds *bounds,
-                                       sw_buffer *out);
+SW_MUST_CHECK sw_status sw_encode_strs(const sw_str *values, size_t count, bool bytewise,
+                                       sw_text_bounds *bounds, sw_buffer *out);
 
 /* Decodes `picked` of the `count` strings: those in `rows`, or all if that is NULL. They point into the
  * input or the arena. Clears *is_ascii unless they are. */
