@@ -216,7 +216,13 @@ static sw_status match(walk *self, const char *pattern)
     if (exists)
         SW_TRY(match(self, rest));
     climb(self, size);
-    return !exists && has_wildcard(part) ? match_wildcard(self, pattern, part, rest) : SW_OK;
+    if (exists)
+        return SW_OK;
+    if (has_wildcard(part))
+        return match_wildcard(self, pattern, part, rest);
+    /* The result changes if the name appears here. */
+    SW_TRY(examine(self, &status, &exists));
+    return exists && S_ISDIR(status.st_mode) ? note_directory(self) : SW_OK;
 }
 
 static bool is_url(const char *path)

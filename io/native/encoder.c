@@ -130,5 +130,10 @@ sw_encoder *sw_native_new_encoder(sw_heap *heap, const sw_write_options *options
     return self->builders && self->stats && self->bounds ? &self->encoder : NULL;
 }
 
-const sw_file_format sw_native_format = {"native", true, sw_native_describe, sw_native_read,
-                                         sw_native_new_encoder};
+const sw_file_format sw_native_format = {
+    .name = "native",
+    .filters = true,
+    .describe = sw_native_describe,
+    .read = sw_native_read,
+    .new_encoder = sw_native_new_encoder,
+};
