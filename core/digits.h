@@ -8,6 +8,23 @@
 
 extern const uint64_t sw_powers_of_ten[20];
 
+typedef union {
+    uint64_t bits;
+    double value;
+} sw_float_bits;
+
+/* Conversions for numbers below 2^52, above which doubles are one apart. Unlike casts, these two have vector
+ * instructions on every CPU. */
+SW_INLINE double sw_small_to_double(uint64_t number)
+{
+    return (sw_float_bits){.bits = number | (sw_float_bits){.value = 0x1p52}.bits}.value - 0x1p52;
+}
+
+SW_INLINE uint64_t sw_round_small(double number)
+{
+    return (sw_float_bits){.value = number + 0x1p52}.bits - (sw_float_bits){.value = 0x1p52}.bits;
+}
+
 SW_INLINE bool sw_is_digit(char c)
 {
     return (unsigned char)(c - '0') <= 9;
@@ -30,7 +47,7 @@ SW_INLINE uint64_t sw_join_digits(uint64_t word)
 /* The reverse, for a number below 10^8. */
 SW_INLINE uint64_t sw_split_digits(uint64_t number)
 {
-    const uint64_t high = (uint32_t)number / 10000;
+    const uint64_t high = number * 109951163 >> 40;
     const uint64_t fours = high | (number - high * 10000) << 32;
     const uint64_t hundreds = (fours * 10486) >> 20 & 0x0000007f0000007fU;
     const uint64_t twos = hundreds | (fours - hundreds * 100) << 16;

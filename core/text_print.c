@@ -44,7 +44,7 @@ static char *print_any_float(char *to, double value, bool as_float32)
 SW_INLINE char *print_short_float(char *to, double size, int places)
 {
     const uint64_t scale = places == 8 ? 100000000 : 100;
-    const uint64_t scaled = (uint64_t)(int64_t)(size * (double)scale + 0.5); // NOLINT(*-incorrect-roundings)
+    const uint64_t scaled = sw_round_small(size * (double)scale);
     if ((double)(int64_t)scaled / (double)scale != size)
         return NULL;
     to = sw_write_digits(to, scaled / scale);
@@ -54,7 +54,7 @@ SW_INLINE char *print_short_float(char *to, double size, int places)
     return to + 9 - __builtin_clzll(fraction | 1) / 8;
 }
 
-SW_INLINE char *print_float(char *to, double value)
+char *sw_print_float(char *to, double value)
 {
     const double size = fabs(value);
     char *end = NULL;
@@ -64,11 +64,6 @@ SW_INLINE char *print_float(char *to, double value)
     else if (size == 0 || (size >= 1e7 && size < 1e13))
         end = print_short_float(to + !!signbit(value), size, 2);
     return end ? end : print_any_float(to, value, false);
-}
-
-char *sw_print_float(char *to, double value)
-{
-    return print_float(to, value);
 }
 
 static char *print_decimal(char *to, sw_wide value, int scale)
@@ -219,7 +214,82 @@ char *sw_print_scalar(const sw_printer *printer, sw_value value, char *to)
     }
 }
 
-typedef enum { INTS, FLOATS, DATES, MILLIS, MICROS, NANOS, OTHERS } loop_kind;
+enum { STRETCH_ROWS = 64 };
+
+/* Numbers as 16 digits each. Loops without a branch fill it, a vector at a time. */
+typedef struct {
+    uint64_t high[STRETCH_ROWS], low[STRETCH_ROWS];
+    uint64_t is_long[STRETCH_ROWS]; /* Not zero if the number has to be printed alone. */
+} digit_words;
+
+/* For a number below 2^52. The estimate of the quotient is right, or one too large. */
+SW_INLINE void split_16_digits(uint64_t number, digit_words *to, size_t row)
+{
+    const uint64_t estimate = sw_round_small(sw_small_to_double(number) * 1e-8);
+    const uint64_t rest = number - estimate * 100000000, borrow = rest >> 63;
+    to->high[row] = sw_split_digits(estimate - borrow);
+    to->low[row] = sw_split_digits(rest + (-borrow & 100000000));
+}
+
+SW_INLINE void print_ints(const int64_t *restrict values, size_t rows, char *space, sw_str *texts)
+{
+    digit_words digits;
+    for (size_t row = 0; row < rows; row++) {
+        digits.is_long[row] = magnitude(values[row]) >> 52;
+        split_16_digits(magnitude(values[row]), &digits, row);
+    }
+    for (size_t row = 0; row < rows; row++, space += SW_PRINT_BYTES) {
+        const uint64_t high = digits.high[row], low = digits.low[row];
+        const int zeros = __builtin_ctzll(high ? high : low | UINT64_C(1) << 56) / 8;
+        char *start = space + (high ? 8 : 16) + zeros, *end = space + 24;
+        sw_store64(space + 8, high | SW_ZERO_DIGITS);
+        sw_store64(space + 16, low | SW_ZERO_DIGITS);
+        start[-1] = '-';
+        start -= values[row] < 0;
+        if (SW_UNLIKELY(digits.is_long[row]))
+            end = print_int(start = space, values[row]);
+        texts[row] = (sw_str){start, (size_t)(end - start)};
+    }
+}
+
+/* As print_short_float with 8 places. */
+SW_INLINE void print_floats(const double *restrict values, size_t rows, char *space, sw_str *texts)
+{
+    digit_words digits;
+    for (size_t row = 0; row < rows; row++) {
+        const double size = fabs(values[row]);
+        const uint64_t scaled = sw_round_small(size * 1e8);
+        digits.is_long[row] =
+            (sw_small_to_double(scaled) / 1e8 != size) | (scaled - 10000 >= 1000000000000000 - 10000);
+        split_16_digits(scaled, &digits, row);
+    }
+    for (size_t row = 0; row < rows; row++, space += SW_PRINT_BYTES) {
+        const uint64_t whole = digits.high[row], fraction = digits.low[row];
+        char *start = space + 8 + __builtin_ctzll(whole | UINT64_C(1) << 56) / 8;
+        char *end = space + 25 - __builtin_clzll(fraction | 1) / 8;
+        sw_store64(space + 8, whole | SW_ZERO_DIGITS);
+        space[16] = '.';
+        sw_store64(space + 17, fraction | SW_ZERO_DIGITS);
+        start[-1] = '-';
+        start -= values[row] < 0;
+        if (SW_UNLIKELY(digits.is_long[row]))
+            end = sw_print_float(start = space, values[row]);
+        texts[row] = (sw_str){start, (size_t)(end - start)};
+    }
+}
+
+SW_VECTORIZED static void print_numbers(const sw_vector *values, size_t rows, char *space, sw_str *texts)
+{
+    for (size_t first = 0; first < rows; first += STRETCH_ROWS) {
+        const size_t count = SW_MIN(STRETCH_ROWS, rows - first);
+        if (values->storage == SW_INTS)
+            print_ints(values->ints + first, count, space + first * SW_PRINT_BYTES, texts + first);
+        else
+            print_floats(values->floats + first, count, space + first * SW_PRINT_BYTES, texts + first);
+    }
+}
+
+typedef enum { DATES, MILLIS, MICROS, NANOS, OTHERS } loop_kind;
 
 /* `kind` is a constant at each call. Rows have slots of one size, so that none waits for the one before. */
 SW_INLINE void print_each(loop_kind kind, const sw_printer *printer, const sw_vector *values, size_t rows,
@@ -230,8 +300,7 @@ SW_INLINE void print_each(loop_kind kind, const sw_printer *printer, const sw_ve
     for (size_t row = 0; row < rows; row++, space += SW_PRINT_BYTES) {
         char *end = space;
         switch (kind) {
-        case INTS: end = print_int(space, vector.ints[row]); break;
-        case FLOATS: end = print_float(space, vector.floats[row]); break;
+
         case DATES: end = print_date(space, vector.ints[row]); break;
         case MILLIS: end = print_timestamp(printer, vector.ints[row], 1000, &recent, space); break;
         case MICROS: end = print_timestamp(printer, vector.ints[row], 1000000, &recent, space); break;
@@ -248,11 +317,7 @@ SW_VECTORIZED static void print_scalars(const sw_printer *printer, const sw_vect
                                         char *space, sw_str *texts)
 {
     const sw_type type = printer->type;
-    if (type.kind == SW_INT && values->storage == SW_INTS)
-        print_each(INTS, printer, values, rows, space, texts);
-    else if (type.kind == SW_FLOAT && type.bits == 64)
-        print_each(FLOATS, printer, values, rows, space, texts);
-    else if (type.kind == SW_DATE)
+    if (type.kind == SW_DATE)
         print_each(DATES, printer, values, rows, space, texts);
     else if (type.kind == SW_TIMESTAMP && type.unit == SW_MILLIS)
         print_each(MILLIS, printer, values, rows, space, texts);
@@ -267,5 +332,9 @@ SW_VECTORIZED static void print_scalars(const sw_printer *printer, const sw_vect
 void sw_print_scalars(const sw_printer *printer, const sw_vector *values, size_t rows, char *space,
                       sw_str *texts)
 {
-    print_scalars(printer, values, rows, space, texts);
+    const sw_type *type = &printer->type;
+    if ((type->kind == SW_INT && values->storage == SW_INTS) || (type->kind == SW_FLOAT && type->bits == 64))
+        print_numbers(values, rows, space, texts);
+    else
+        print_scalars(printer, values, rows, space, texts);
 }

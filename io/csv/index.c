@@ -2,18 +2,6 @@
 
 #include "core/ctx.h"
 
-/* Writes eight at a time, whether they are there or not, to have few branches. */
-SW_INLINE void write_positions(uint32_t *to, uint32_t base, uint64_t bits)
-{
-    do {
-        for (int i = 0; i < 8; i++) {
-            to[i] = base + (uint32_t)__builtin_ctzll(bits | UINT64_C(1) << 63);
-            bits &= bits - 1;
-        }
-        to += 8;
-    } while (bits);
-}
-
 SW_INLINE bool has_misquote(const char *at, uint64_t after_the_close)
 {
     for (; after_the_close; after_the_close &= after_the_close - 1)
@@ -45,7 +33,7 @@ SW_INLINE void index_with(sw_matcher match, sw_csv_index *task)
         escapes |= found.escapes;
         if (SW_UNLIKELY(found.after_the_close))
             task->has_misquotes |= has_misquote(here, found.after_the_close);
-        write_positions(index.field_ends + fields + 1, (uint32_t)at, found.field_ends);
+        sw_list_bits(match, found.field_ends, (uint32_t)at, index.field_ends + fields + 1);
         uint64_t row_ends = found.row_ends;
         do {
             const uint64_t up_to_it = row_ends ^ (row_ends - 1);

@@ -180,8 +180,8 @@ static void gather(const char *data, const uint32_t *restrict field_ends,
                    uint8_t *restrict valid)
 {
     for (size_t row = 0; row < rows; row++) {
-        const uint32_t start = field_ends[first_fields[row]] + 1,
-                       size = field_ends[first_fields[row] + 1] - start;
+        const uint32_t *ends = field_ends + sw_keep_scalar(first_fields[row]);
+        const uint32_t start = ends[0] + 1, size = ends[1] - start;
         texts[row] = (sw_str){data + start, size};
         valid[row] = size > 0;
     }

@@ -9,7 +9,7 @@
 #include "io/text/match.h"
 
 /* A tile stays in the first-level cache, unless it is so wide that it would have hardly any rows. */
-enum { TILE_CELLS = 512, WIDE_TILE_CELLS = 16384, WIDE_TILE_ROWS = 16 };
+enum { TILE_CELLS = 1024, WIDE_TILE_CELLS = 16384, WIDE_TILE_ROWS = 16 };
 
 /* Text that is compressed as one member. */
 static const size_t GROUP_BYTES = 512 * SW_KIB;
@@ -383,8 +383,8 @@ sw_encoder *sw_text_encoder_new(sw_heap *heap, const sw_write_options *options, 
         .schema = options->schema,
         .separator = separator,
         .compression = options->compression,
-        .tile_rows =
-            SW_MAX(TILE_CELLS / (columns + 1), SW_CLAMP(WIDE_TILE_CELLS / (columns + 1), 1, WIDE_TILE_ROWS)),
+        .tile_rows = SW_MAX(TILE_CELLS / (columns + 1) / 16 * 16,
+                            SW_CLAMP(WIDE_TILE_CELLS / (columns + 1), 1, WIDE_TILE_ROWS)),
         .printers = SW_NEW(heap, sw_printer, columns),
         .keys = SW_NEW(heap, sw_str, columns),
         .row_bytes = 3 * columns + 3,

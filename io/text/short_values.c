@@ -87,20 +87,6 @@ size_t sw_read_short_ints(const sw_short_texts *from, int64_t *values)
     return list_missed(from, loaded.wrong);
 }
 
-/* Doubles from here up to twice as much are one apart. */
-static const double UNIT_STEPS = 0x1p52;
-
-typedef union {
-    uint64_t bits;
-    double value;
-} float_bits;
-
-/* For a number below 2^52. Before AVX-512 no vector instruction does this. */
-SW_INLINE double as_double(uint64_t number)
-{
-    return (float_bits){.bits = number | (float_bits){.value = UNIT_STEPS}.bits}.value - UNIT_STEPS;
-}
-
 /* The mark is read as a zero digit, and then taken out: 12.5 is 1205 - 9 * 10 * 12, over 10. All is exact but
  * the last division. */
 SW_VECTORIZED static void make_floats(words *restrict from, size_t rows, char mark, double *restrict values)
@@ -117,10 +103,12 @@ SW_VECTORIZED static void make_floats(words *restrict from, size_t rows, char ma
         from->wrong[row] = text.wrong | (one_mark & (one_mark - 1)) | ((text.high ^ marks) & high_byte) |
                            ((text.low ^ marks) & low_byte) | (start_marks & 0x80) | has_zero_pad |
                            all_if(text.size > 15);
-        const double place = as_double(join_16_digits(high_mark, low_mark)), scale = one_mark ? place : 1;
-        const double spread = as_double(digits), whole = (spread / (10 * scale) + UNIT_STEPS) - UNIT_STEPS;
-        const float_bits magnitude = {.value = (spread - 9 * place * whole) / scale};
-        values[row] = (float_bits){.bits = magnitude.bits | text.negative << 63}.value;
+        const double place = sw_small_to_double(join_16_digits(high_mark, low_mark)),
+                     scale = one_mark ? place : 1;
+        const double spread = sw_small_to_double(digits),
+                     whole = sw_small_to_double(sw_round_small(spread / (10 * scale)));
+        const sw_float_bits magnitude = {.value = (spread - 9 * place * whole) / scale};
+        values[row] = (sw_float_bits){.bits = magnitude.bits | text.negative << 63}.value;
     }
 }
 

@@ -126,6 +126,34 @@ static void floats_print_in_their_shortest_form(void **state)
     }
 }
 
+static void vectors_print_as_single_values_do(void **state)
+{
+    (void)state;
+    enum { ROWS = 100 };
+    for (uint64_t seed = 0, trial = 0; trial < TRIALS / ROWS; trial++) {
+        const sw_printer printer = {.type = trial % 2 ? SW_FLOAT64 : SW_INT64};
+        int64_t ints[ROWS];
+        double floats[ROWS];
+        for (int row = 0; row < ROWS; row++) {
+            const int64_t step = (int64_t)sw_powers_of_ten[draw(&seed) % 10];
+            ints[row] = ((int64_t)draw(&seed) >> draw(&seed) % 64) / step / 2 * step - row % 2;
+            floats[row] = (double)ints[row] / (row ? pow(10, (double)(draw(&seed) % 14)) : -0.0);
+        }
+        const sw_vector values = {.storage = sw_storage_of(printer.type),
+                                  .values = trial % 2 ? (void *)floats : ints};
+        char space[ROWS * SW_PRINT_BYTES], single[SW_PRINT_BYTES];
+        sw_str texts[ROWS];
+        sw_print_scalars(&printer, &values, ROWS, space, texts);
+        for (int row = 0; row < ROWS; row++) {
+            const char *end = sw_print_scalar(&printer, sw_vector_get(&values, row), single);
+            assert_true(sw_str_equal(texts[row], (sw_str){single, (size_t)(end - single)}));
+        }
+    }
+    for (uint64_t number = 9999; number < 100000000; number += 10000)
+        for (uint64_t next = number; next <= number + 1 && next < 100000000; next++)
+            assert_int_equal(sw_join_digits(sw_split_digits(next)), next);
+}
+
 /* Spoils one byte of some texts. */
 static sw_str mutate(char *text, size_t size, uint64_t *seed)
 {
@@ -232,6 +260,7 @@ int main(void)
         cmocka_unit_test(times_keep_their_digits),
         cmocka_unit_test(inference_loses_nothing),
         cmocka_unit_test(floats_print_in_their_shortest_form),
+        cmocka_unit_test(vectors_print_as_single_values_do),
         cmocka_unit_test(plain_numbers_agree_with_the_general_readers),
         cmocka_unit_test(plain_timestamps_agree_with_the_general_reader),
         cmocka_unit_test(utf8_agrees_with_utf8proc),
