@@ -46,10 +46,11 @@ typedef struct {
     unsigned group;
     const char *argument; /* NULL for a switch. */
     const char *help;
-    const sw_setting *setting;
 } flag;
 
 bool flag_at(int index, flag *found); /* False past the end. A setting without a flag has no group. */
+
+const sw_setting *setting_of_flag(int index); /* NULL if it is no setting. */
 
 typedef struct command command;
 

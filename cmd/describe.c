@@ -3,6 +3,7 @@
 #include "cmd/console.h"
 #include "cmd/progress.h"
 #include "io/publish/draft.h"
+#include "io/publish/fs.h"
 
 sw_status explain_command(sw_ctx *ctx, const invocation *call)
 {
@@ -21,10 +22,8 @@ sw_status explain_command(sw_ctx *ctx, const invocation *call)
 sw_status compile_command(sw_ctx *ctx, const invocation *call)
 {
     const char *path = call->flags[FLAG_WIRE_PATH] ? call->flags[FLAG_WIRE_PATH] : "-";
-    const char *slash = strrchr(path, '/');
-    const char *directory =
-        slash ? sw_copy_text(ctx->heap, path, (size_t)(slash - path) + (slash == path)) : NULL;
-    SW_NEED(ctx, directory || !slash);
+    const char *directory = strchr(path, '/') ? sw_path_parent(ctx->heap, path) : NULL;
+    SW_TRY(ctx->status);
     if (call->operand && strcmp(call->operand, path) == 0 && strcmp(path, "-") != 0)
         return sw_fail(ctx, SW_USAGE, "the wire form would replace %s; give -o another name", path);
 

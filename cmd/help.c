@@ -35,7 +35,7 @@ void print_command_help(const command *which)
     for (int i = 0; flag_at(i, &each); i++) {
         if (!(each.group & which->groups))
             continue;
-        const char *own_section = each.setting ? each.setting->section : "";
+        const char *own_section = setting_of_flag(i) ? setting_of_flag(i)->section : "";
         if (!section || strcmp(section, own_section) != 0)
             putchar('\n');
         section = own_section;

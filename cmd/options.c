@@ -25,6 +25,11 @@ static const flag own_flags[FLAG_COUNT] = {
     [FLAG_HELP] = {"help", 'h', TAKES_COMMON, NULL, "print this help"},
 };
 
+const sw_setting *setting_of_flag(int index)
+{
+    return index < FLAG_COUNT ? NULL : &sw_setting_table[index - FLAG_COUNT];
+}
+
 bool flag_at(int index, flag *found)
 {
     if (index < FLAG_COUNT) {
@@ -33,12 +38,12 @@ bool flag_at(int index, flag *found)
     }
     if (index >= FLAG_COUNT + sw_setting_count)
         return false;
-    const sw_setting *setting = &sw_setting_table[index - FLAG_COUNT];
+    const sw_setting *setting = setting_of_flag(index);
     const bool is_resource =
         strcmp(setting->section, "resources") == 0 || strcmp(setting->section, "spill") == 0;
     const unsigned group = is_resource ? TAKES_RESOURCES : TAKES_JOB;
-    *found = (flag){setting->flag,     setting->letter, setting->flag ? group : 0,
-                    setting->argument, setting->help,   setting};
+    *found =
+        (flag){setting->flag, setting->letter, setting->flag ? group : 0, setting->argument, setting->help};
     return true;
 }
 
@@ -110,7 +115,7 @@ static sw_status take_flag(invocation *call, int code, const char *value)
            !(code == each.letter && each.group & call->command->groups))
         index++;
     if (index >= FLAG_COUNT)
-        return sw_config_set(call->config, each.setting,
+        return sw_config_set(call->config, setting_of_flag(index),
                              (sw_config_entry){.text = value, .origin = SW_FROM_FLAG});
     if (index == FLAG_PARAM)
         return take_param(call->config, value);

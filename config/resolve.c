@@ -71,6 +71,37 @@ static sw_status find_run_params(const resolver *self, const sw_param *extra)
     return SW_OK;
 }
 
+static bool is_mentioned(const sw_config *config, const char *name)
+{
+    for (int i = 0; i < sw_setting_count; i++)
+        if (config->settings[i].text && strstr(config->settings[i].text, name))
+            return true;
+    for (const sw_config_entry *param = config->params; param < config->params + config->param_count; param++)
+        if (param->origin == SW_FROM_FILE && (strcmp(param->name, name) == 0 || strstr(param->text, name)))
+            return true;
+    return false;
+}
+
+static sw_status find_stray_params(const resolver *self)
+{
+    const sw_config *config = self->config;
+    const sw_params params = self->job->params;
+    sw_param *strays = SW_NEW(self->heap, sw_param, params.count);
+    SW_NEED(self->ctx, strays);
+    int count = 0;
+    for (int i = 0; i < params.count; i++) {
+        sw_suggestion near = {.wanted = params.items[i].name};
+        if (strcmp(near.wanted, "today") == 0 || is_mentioned(config, near.wanted))
+            continue;
+        for (int declared = 0; declared < config->param_count; declared++)
+            if (config->params[declared].origin == SW_FROM_FILE)
+                sw_suggest(&near, config->params[declared].name);
+        strays[count++] = (sw_param){near.wanted, near.best};
+    }
+    self->job->stray_params = (sw_params){strays, count};
+    return SW_OK;
+}
+
 static sw_status refuse(const resolver *self, const char *text, const char *expected)
 {
     return sw_fail(self->ctx, SW_PLAN, "\"%s\" is not %s", sw_excerpt(sw_str_of(text)).text, expected);
@@ -199,6 +230,7 @@ sw_status sw_config_resolve(const sw_config *config, sw_heap *heap, const sw_par
     const resolver self = {config, heap, sw_heap_ctx(heap), job};
     SW_TRY(resolve_params(&self, extra));
     SW_TRY(find_run_params(&self, extra));
+    SW_TRY(find_stray_params(&self));
 
     for (int i = 0; i < sw_setting_count; i++) {
         const sw_setting *setting = &sw_setting_table[i];

@@ -5,7 +5,7 @@
 
 #include <stdio.h>
 
-#include "io/file.h"
+#include "io/publish/fs.h"
 #include "runner/backfill_layout.h"
 #include "runner/fingerprint.h"
 #include "runner/side_thread.h"
@@ -118,6 +118,12 @@ static sw_status decide(worker *self, bool *needed)
     return SW_OK;
 }
 
+/* Taking a lock makes the output's parent directories, which a dry run must not. */
+static bool needs_lock(const backfill *all, const sw_job *job)
+{
+    return !all->options->dry_run || sw_path_kind_of(job->output.path) != SW_PATH_ABSENT;
+}
+
 static sw_status run_value(worker *self)
 {
     const backfill *all = self->all;
@@ -126,9 +132,9 @@ static sw_status run_value(worker *self)
     SW_NEED(self->ctx, self->heap);
     SW_TRY(sw_backfill_job(self->heap, all->options, self->index, &self->job));
     SW_TRY(sw_step_load(step, NULL));
-    if (!step->output)
+    if (!step->output && needs_lock(all, &self->job))
         SW_TRY(sw_step_lock(step));
-    if (!step->output)
+    if (step->report.outcome == SW_SKIPPED_LOCKED)
         return SW_OK;
 
     bool needed = true;
@@ -319,7 +325,7 @@ static sw_status run_all(backfill *all)
     all->heap = sw_heap_new(ctx->heap);
     SW_NEED(ctx, all->heap);
     SW_TRY(sw_backfill_lay_out(all->heap, all->options, &all->layout));
-    if (layout->shares_output) {
+    if (layout->shares_output && needs_lock(all, &layout->first)) {
         sw_output_options *output = SW_NEW(all->heap, sw_output_options, 1);
         SW_NEED(ctx, output);
         SW_TRY(sw_output_options_of(all->heap, &layout->first, output));

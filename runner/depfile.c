@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 
 #include "io/publish/draft.h"
+#include "io/publish/fs.h"
 
 struct sw_depfile {
     sw_draft *draft;
@@ -27,7 +28,7 @@ sw_depfile *sw_depfile_new(sw_heap *heap, const char *path)
 static bool is_plain_directory(const char *path)
 {
     struct stat status;
-    return strcmp(basename(path), "..") != 0 && lstat(path, &status) == 0 && S_ISDIR(status.st_mode);
+    return strcmp(sw_path_name(path), "..") != 0 && lstat(path, &status) == 0 && S_ISDIR(status.st_mode);
 }
 
 /* Make matches names as text, so "jobs/../out/t.swt/" must become "out/t.swt". NULL on failure. */

@@ -3,6 +3,8 @@
 #include <stdlib.h>
 #include <xxhash.h>
 
+#include "io/publish/fs.h"
+
 /* Each piece is hashed with the digest of all before it, so pieces cannot run together. */
 static void add_bytes(XXH128_hash_t *digest, const void *bytes, size_t size)
 {
@@ -106,7 +108,7 @@ static sw_status add_params(XXH128_hash_t *digest, const sw_job *job, const sw_s
         names[i] = job->params.items[i].name;
     qsort(names, (size_t)job->params.count, sizeof *names, by_name);
 
-    SW_TRY(sw_buffer_printf(key, "%s", job->job_file ? basename(job->job_file) : ""));
+    SW_TRY(sw_buffer_printf(key, "%s", job->job_file ? sw_path_name(job->job_file) : ""));
     for (int i = 0; i < job->params.count; i++) {
         if (i > 0 && strcmp(names[i], names[i - 1]) == 0)
             continue;

@@ -59,6 +59,23 @@ static sw_status check_paths(sw_ctx *ctx, const sw_job *job)
     return SW_OK;
 }
 
+/* After a mistyped name, the job would run with that parameter's default, such as the wrong day. */
+static sw_status check_stray_params(const sw_step *step)
+{
+    const sw_params strays = step->job->stray_params;
+    for (int i = 0; i < strays.count; i++) {
+        const char *name = strays.items[i].name, *nearest = strays.items[i].value;
+        if (sw_script_uses_param(step->script, name))
+            continue;
+        if (nearest)
+            return sw_fail(step->ctx, SW_USAGE, "the job has no parameter \"%s\"; did you mean \"%s\"?", name,
+                           nearest);
+        if (!step->record.is_backfill)
+            sw_note(step->ctx, "the job does not use the parameter \"%s\"", name);
+    }
+    return SW_OK;
+}
+
 sw_status sw_step_load(sw_step *step, const sw_script *script)
 {
     const sw_job *job = step->job;
@@ -76,6 +93,7 @@ sw_status sw_step_load(sw_step *step, const sw_script *script)
         return sw_fail(step->ctx, SW_USAGE, "the job names no plan");
     SW_NEED(step->ctx, script);
     step->script = script;
+    SW_TRY(check_stray_params(step));
     step->plan = sw_plan_new(step->heap, script, job->params);
     SW_NEED(step->ctx, step->plan);
     return SW_OK;
@@ -109,8 +127,9 @@ sw_status sw_step_list_inputs(sw_step *step)
 sw_status sw_step_is_current(sw_step *step, bool *current)
 {
     *current = false;
-    return step->inputs.has_pipe ? SW_OK
-                                 : sw_output_is_current(step->output, step->ctx, &step->record, current);
+    if (!step->output || step->inputs.has_pipe)
+        return SW_OK;
+    return sw_output_is_current(step->output, step->ctx, &step->record, current);
 }
 
 sw_status sw_step_bind(sw_step *step)

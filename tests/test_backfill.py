@@ -54,7 +54,7 @@ def stored(path):
     ],
 )
 def test_values(over, step, values):
-    plan = ("-e", 'frame({"v": ["${v}"]})', "-o", "t.swt", "--mode", "append")
+    plan = ("-e", 'frame({"v": ["${v}"]})', "-o", "out/t.swt", "--mode", "append")
     out = spillway("backfill", *plan, "--over", f"v={over}", *(["--step", step] if step else []), "--dry-run").out
     assert out.splitlines() == [f"run  v={value}" for value in values.split()]
     assert os.listdir() == []
@@ -156,8 +156,11 @@ def test_failures(jobs):
 
 
 RUNNING_TOTAL = """
-before = scan("%s", missing_ok=True, schema={"n": "int", "day": "date"}).filter(col("day") == lit("${day-1d}").cast("date"))
-concat([before.select("n"), scan("in/${day}.csv")]).select(col("n").sum()).with_columns(param("day", "date").alias("day"))
+before = scan("%s", missing_ok=True, schema={"n": "int", "day": "date"})
+  .filter(col("day") == lit("${day-1d}").cast("date"))
+concat([before.select("n"), scan("in/${day}.csv")])
+  .select(col("n").sum())
+  .with_columns(param("day", "date").alias("day"))
 """
 
 

@@ -96,6 +96,13 @@ def test_a_flag_beats_the_environment_which_beats_the_file():
     assert result(JOB, "-p", "name=${bob}") == "1,${bob}"
 
 
+def test_a_mistyped_parameter_does_not_leave_the_default_in_force():
+    write("j.ini", JOB)
+    assert 'did you mean "name"' in spillway("run", "j.ini", "-p", "nmae=bob", code=64).err
+    assert 'did you mean "name"' in spillway("backfill", "j.ini", "--over", "nmae=bob", code=64).err
+    assert 'does not use the parameter "region"' in spillway("run", "j.ini", "-p", "region=eu").err
+
+
 def test_paths_are_relative_to_what_names_them():
     write("a/plans/t.csv", "n\n1\n")
     write("a/plans/p.plan", 'scan("t.csv")')
