@@ -16,7 +16,7 @@ SMALL = ("--memory", "32MiB", "--threads", "2")
 PAST_THE_SAMPLE = 700_000  # Rows of two bytes.
 
 
-@pytest.mark.parametrize("end", ["\r\n", "\r"])
+@pytest.mark.parametrize("end", ["\r\n", "\r", "\r\r\n"])
 @pytest.mark.parametrize("last", ["", "end"])
 def test_line_ends_and_a_byte_order_mark(end, last):
     write("t.csv", "\ufeff" + end.join(['"a",b', '1,"x"', "", "2,", "3,y"]) + (last and end))
@@ -129,6 +129,11 @@ def test_late_keys_become_columns():
     write("t.jsonl", '{"a":1}\n' * 200_000 + '{"a":2,"late":{"x":"y"}}\n')
     assert lines('scan("t.jsonl").tail(1)') == ["a,late.x", "2,y"]
     assert lines('scan("t.jsonl").select(col("late.x").count())') == ["late.x", "1"]
+
+
+def test_a_late_scalar_in_the_place_of_an_object_is_kept():
+    write("t.jsonl", '{"u":{"x":1}}\n' * 100_000 + '{"u":5}\n')
+    assert lines('scan("t.jsonl").tail(1)') == ["u,u.x", "5,"]
 
 
 def test_an_object_of_endless_keys_is_a_map():

@@ -31,10 +31,11 @@ static inline sw_str sw_csv_raw_field(const sw_csv_index *index, size_t field)
     return (sw_str){index->text.data + start, index->field_ends[field + 1] - start};
 }
 
-/* Drops the CR of a row's last field, and the spaces that a padded dialect puts first. */
+/* Drops the CRs after a row's last field, and the spaces that a padded dialect puts first. */
 SW_INLINE sw_str sw_csv_bare_field(sw_str raw, bool is_last, sw_dialect dialect)
 {
-    raw.size -= is_last && raw.size && raw.data[raw.size - 1] == '\r';
+    while (is_last && raw.size && raw.data[raw.size - 1] == '\r')
+        raw.size--;
     while (dialect.is_padded && raw.size && raw.data[0] == ' ')
         raw = (sw_str){raw.data + 1, raw.size - 1};
     return raw;

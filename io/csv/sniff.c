@@ -11,11 +11,13 @@ enum {
     RECORDS_ENOUGH = 40,
     TITLE_RECORDS_MAX = 30,
     FIELDS_MAX = SW_COLUMNS_MAX + 64,
-    NAMED_FIELDS_MAX = 64, /* Of a row, that are compared with the plan's names. */
+    JUDGED_FIELDS_MAX = 64, /* Of a row, that are tried as numbers and dates. */
+    NAME_BYTES = 256,
 };
 
 typedef struct {
     const sw_scan_options *options;
+    sw_schema *plan_names; /* Folded. */
     sw_csv_index index;
     sw_csv_record records[RECORDS_MAX];
     int count;
@@ -75,19 +77,34 @@ static bool is_value(sw_str text)
             sw_spell_out_date(text, &date));
 }
 
-static bool is_in_plan(const sw_scan_options *options, sw_str text)
+/* As sw_names_alike sees it. Empty if it is too long for a name that anyone types. */
+static const char *fold_name(sw_str text, char name[NAME_BYTES])
 {
-    char name[128];
-    if (text.size >= sizeof name)
-        return false;
-    *(char *)mempcpy(name, text.data, text.size) = '\0';
+    text = sw_trim(text);
+    const size_t size = text.size < NAME_BYTES ? text.size : 0;
+    for (size_t i = 0; i < size; i++)
+        name[i] = (char)(text.data[i] >= 'A' && text.data[i] <= 'Z' ? text.data[i] | 0x20 : text.data[i]);
+    name[size] = '\0';
+    return name;
+}
+
+static sw_status add_plan_name(sw_schema *names, const char *name)
+{
+    char folded[NAME_BYTES];
+    if (!*fold_name(sw_str_of(name), folded))
+        return SW_OK;
+    return sw_schema_add(names, sw_copy_text(names->heap, folded, strlen(folded)), SW_TYPE(SW_NULL));
+}
+
+static sw_status collect_plan_names(sw_heap *heap, sniffer *self)
+{
+    const sw_scan_options *options = self->options;
+    SW_NEED(sw_heap_ctx(heap), self->plan_names = sw_schema_new(heap));
     for (int i = 0; i < options->name_count; i++)
-        if (sw_names_alike(options->names_in_plan[i], name))
-            return true;
+        SW_TRY(add_plan_name(self->plan_names, options->names_in_plan[i]));
     for (int i = 0; options->given && i < options->given->count; i++)
-        if (sw_names_alike(options->given->fields[i].name, name))
-            return true;
-    return false;
+        SW_TRY(add_plan_name(self->plan_names, options->given->fields[i].name));
+    return SW_OK;
 }
 
 /* Of the row that was just indexed. */
@@ -110,7 +127,7 @@ static sw_csv_record describe_record(const sniffer *self)
         record.filled++;
         record.width = field + 1;
         record.starts_full |= !field;
-        if (field >= NAMED_FIELDS_MAX || self->count > TITLE_RECORDS_MAX)
+        if (field >= JUDGED_FIELDS_MAX || self->count > TITLE_RECORDS_MAX)
             continue;
         record.values += is_value(text);
     }
@@ -123,11 +140,12 @@ static int count_plan_names(sniffer *self, const sw_csv_record *record)
     int count = 0;
     index->start = record->start;
     sw_csv_index_rows(index);
-    for (size_t field = 0; field < SW_MIN(index->row_starts[1], NAMED_FIELDS_MAX); field++) {
+    for (size_t field = 0; field < index->row_starts[1]; field++) {
         sw_str text = sw_trim(field_of(index, field));
         if (text.size >= 2 && text.data[0] == '"')
             text = (sw_str){text.data + 1, text.size - 2};
-        count += text.size && is_in_plan(self->options, text);
+        char name[NAME_BYTES];
+        count += sw_schema_find(self->plan_names, fold_name(text, name)) >= 0;
     }
     return count;
 }
@@ -179,31 +197,35 @@ static bool has_only_titles_above(const sniffer *self, int row)
     return true;
 }
 
+/* A header may lack the separator that ends each row, or have one that they lack. */
+static bool may_be_header(const sw_csv_record *record, int usual)
+{
+    return record->filled && (record->fields == usual ||
+                              (record->width > 1 && record->width >= usual - 1 && record->width <= usual));
+}
+
 static int find_header(sniffer *self)
 {
     if (self->options->no_header || self->options->has_skip_rows)
         return 0;
-    const int usual = usual_fields(self);
-    const int first_names = self->records[0].plan_names;
-    for (int row = 1; row < SW_MIN(self->count, TITLE_RECORDS_MAX); row++) {
+    const int usual = usual_fields(self), first_names = self->records[0].plan_names;
+    for (int row = 1, above = 1;
+         row<SW_MIN(self->count, TITLE_RECORDS_MAX); above += self->records[row++].filled> 0) {
         sw_csv_record *record = &self->records[row];
-        /* A header may lack the separator that ends each row, or have one that they lack. */
-        const bool fits = record->fields == usual ||
-                          (record->width > 1 && record->width >= usual - 1 && record->width <= usual);
-        if (!record->filled || !fits)
-            continue;
         const bool is_after_gap = !self->records[row - 1].filled,
                    is_after_titles = has_only_titles_above(self, row);
-        if (!is_after_gap && !is_after_titles)
+        /* A title of the header's own shape is known only by the gap and the names together. */
+        if (!may_be_header(record, usual) ||
+            !(is_after_titles || (is_after_gap && above == 1 && !first_names)))
             continue;
         record->plan_names = count_plan_names(self, record);
-        const bool has_names =
-            !record->values || (!record->starts_full + record->values < record->filled && record->plan_names);
-        if (is_after_titles && is_after_gap && has_names && record->fields > 1 &&
-            record->plan_names >= first_names)
+        if (record->plan_names > first_names)
             return row;
-        if (has_names &&
-            (is_after_titles ? record->plan_names > first_names : record->plan_names && !first_names))
+        /* Some names may be years, but then the title must plainly not be the header. */
+        const bool has_names =
+            !record->values || (record->values < record->filled && self->records[0].filled == 1);
+        if (is_after_titles && is_after_gap && has_names && record->fields > 1 &&
+            record->plan_names == first_names)
             return row;
     }
     return 0;
@@ -303,6 +325,7 @@ sw_status sw_csv_sniff(sw_heap *scratch, const sw_scan_options *options, sw_str 
     sniffer *self = SW_NEW(scratch, sniffer, 1);
     SW_NEED(sw_heap_ctx(scratch), self);
     self->options = options;
+    SW_TRY(collect_plan_names(scratch, self));
     SW_TRY(start_index(scratch, text, &self->index));
     trial best = try_separator(self, separator ? separator : usual, newline);
     bool has_table_below = best.has_table_below;

@@ -28,7 +28,7 @@ typedef struct {
 typedef struct {
     shortcut after, inside;
     int place; /* Among the wanted ones. The others share one more. */
-    bool keeps_objects;
+    bool keeps_objects, is_hidden;
 } key_state;
 
 /* A value, as it stands in the block. */
@@ -74,8 +74,10 @@ static key_state *key_at(const jsonl_parser *self, int key)
 static sw_status add_key_states(jsonl_parser *self)
 {
     for (size_t key = self->keys.size / sizeof(key_state); key < (size_t)self->columns->names->count; key++) {
+        const sw_text_column *column = &self->columns->at[key];
         const key_state state = {.place = self->wanted_count,
-                                 .keeps_objects = self->columns->at[key].keeps_objects};
+                                 .keeps_objects = column->keeps_objects,
+                                 .is_hidden = column->is_hidden};
         SW_TRY(sw_buffer_append(&self->keys, &state, sizeof state));
     }
     return SW_OK;
@@ -226,6 +228,14 @@ static bool note_member(jsonl_parser *self, int key, const char *start, const ch
     return (self->status = sw_buffer_append(&self->members, &noted, sizeof noted)) == SW_OK;
 }
 
+static bool flaw_hidden(jsonl_parser *self, int key)
+{
+    self->status = sw_tile_flaw(self->tile, self->tile->rows, !self->columns->is_complete,
+                                "the key \"%s\" has a new kind of value",
+                                sw_excerpt(sw_str_of(self->columns->names->fields[key].name)).text);
+    return self->status == SW_OK;
+}
+
 static void weigh_object(jsonl_parser *self, int key, int key_count)
 {
     sw_text_column *column = &self->growing->at[key];
@@ -293,6 +303,8 @@ SW_INLINE const char *read_row(sw_matcher match, jsonl_parser *self, bool observ
         if (observes && !note_member(self, key, start, at))
             return NULL;
         const key_state *state = key_at(self, previous = key);
+        if (!observes && SW_UNLIKELY(state->is_hidden) && *start != 'n' && !flaw_hidden(self, key))
+            return NULL;
         tokens[(size_t)state->place * stride] =
             (token){(uint32_t)(start - data), *start == 'n' ? 0 : (uint32_t)(at - start)};
         path = &state->after;

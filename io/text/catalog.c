@@ -124,10 +124,13 @@ static bool is_waiting(const sw_text_pipe *pipe)
     return pipe && !pipe->has_ended && pipe->start.size < pipe_start_size(sw_heap_ctx(pipe->start.heap));
 }
 
+/* Whole lines that are not blank. */
 static bool has_two_lines(const sw_buffer *text)
 {
-    const char *newline = memchr(text->data, '\n', text->size);
-    return newline && memchr(newline + 1, '\n', (size_t)(text->data + text->size - newline - 1));
+    int count = 0;
+    for (size_t at = 1; at < text->size && count < 2; at++)
+        count += (text->data[at] == '\n' || text->data[at] == '\r') && (uint8_t)text->data[at - 1] >= ' ';
+    return count == 2;
 }
 
 /* Unless `patient`, it stops when a pipe that has given a row falls silent. */
@@ -137,7 +140,7 @@ static sw_status fill_pipe_start(sw_text_pipe *pipe, bool patient)
     const size_t size = pipe_start_size(sw_heap_ctx(start->heap));
     while (is_waiting(pipe)) {
         struct pollfd watched = {.fd = pipe->input->file->fd, .events = POLLIN};
-        if (!patient && start->size && has_two_lines(start) && poll(&watched, 1, PIPE_PATIENCE_MILLIS) == 0)
+        if (!patient && has_two_lines(start) && poll(&watched, 1, PIPE_PATIENCE_MILLIS) == 0)
             break;
         size_t got = 0;
         SW_TRY(sw_buffer_reserve(start, SW_MIN(size - start->size, 64 * SW_KIB)));

@@ -225,7 +225,7 @@ sw_status sw_text_columns_publish(sw_text_columns *columns, bool no_nulls, sw_sc
     SW_NEED(ctx, columns->published = SW_NEW(columns->heap, int, columns->names->count));
     for (int i = 0; i < columns->names->count; i++) {
         sw_text_column *column = &columns->at[i];
-        if (is_hidden(columns, column))
+        if ((column->is_hidden = is_hidden(columns, column)))
             continue;
         SW_TRY(settle_type(columns->heap, column, no_nulls));
         columns->published[made->count] = i;

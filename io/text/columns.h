@@ -15,6 +15,7 @@ typedef struct {
     int parent;              /* -1 at the top. */
     int children, most_keys; /* Over all of its objects, and in one. */
     bool keeps_objects;      /* As JSON text. */
+    bool is_hidden;          /* It is not in the schema: it has held only objects, or is a key of a map. */
 } sw_text_column;
 
 /* A stream reads one that no longer changes: a survey works on a copy. */

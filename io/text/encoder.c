@@ -69,6 +69,7 @@ typedef struct {
     const sw_str *texts;
     size_t rows;
     bool is_json;
+    sw_str *cells; /* Gets the texts. */
     uint8_t *needs;
     uint8_t all_needs; /* Their union. */
 } string_check;
@@ -105,9 +106,8 @@ SW_INLINE void check_strings_with(sw_matcher match, string_check *task)
     const string_check check = *task;
     uint8_t all = 0;
     for (size_t row = 0; row < check.rows; row++) {
-        check.needs[row] =
-            check.is_json ? json_needs(match, check.texts[row]) : csv_needs(match, check.texts[row]);
-        all |= check.needs[row];
+        const sw_str text = check.cells[row] = check.texts[row];
+        all |= check.needs[row] = check.is_json ? json_needs(match, text) : csv_needs(match, text);
     }
     task->all_needs = all;
 }
@@ -145,7 +145,7 @@ static uint8_t start_cells(const text_encoder *self, int column, const sw_vector
     const sw_kind kind = self->printers[column].type.kind;
     const bool is_json = !self->separator;
     if (kind == SW_STR) {
-        string_check check = {memcpy(cells, values->strs, rows * sizeof *cells), rows, is_json, needs, 0};
+        string_check check = {values->strs, rows, is_json, cells, needs, 0};
         check_strings(&check);
         return check.all_needs;
     }
