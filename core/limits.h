@@ -11,8 +11,9 @@ enum {
     SW_LANES_MAX = 256,            /* Threads. */
     SW_COLUMNS_MAX = 16384,        /* Columns in a frame: as many as a spreadsheet has. */
     SW_NESTING_MAX = 200,          /* Depth of brackets in a plan and of nested values in a file. */
-    SW_PLAN_DEPTH_MAX = 2000,      /* Calls chained on one frame or expression; bounds the stack. */
+    SW_PLAN_DEPTH_MAX = 2500,      /* Calls chained on one frame or expression; bounds the stack. */
     SW_PARAMS_MAX = 1000,          /* Parameters of a job. */
+    SW_PIVOT_COLUMNS_MAX = 4096,   /* Columns that pivot or transpose may make. */
     SW_DECIMAL_DIGITS = 38,        /* What 128 bits hold. */
     SW_PARTITION_COLUMNS_MAX = 16, /* Of an output: each is a level of directories. */
 };

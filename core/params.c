@@ -22,7 +22,8 @@ sw_status sw_fail_unset_param(sw_ctx *ctx, sw_params params, const char *name)
         sw_suggest(&near, params.items[i].name);
     const sw_excerpt_text shown = sw_excerpt(sw_str_of(name));
     if (near.best)
-        return sw_fail(ctx, SW_PLAN, "the parameter \"%s\" is not set; did you mean \"%s\"? Or pass -p %s=VALUE",
+        return sw_fail(ctx, SW_PLAN,
+                       "the parameter \"%s\" is not set; did you mean \"%s\"? Or pass -p %s=VALUE",
                        shown.text, near.best, shown.text);
     return sw_fail(ctx, SW_PLAN, "the parameter \"%s\" is not set; pass -p %s=VALUE, or set it in [params]",
                    shown.text, shown.text);
@@ -36,8 +37,8 @@ typedef struct {
 
 static bool read_point(const char *text, point *at)
 {
-    static const char *const FORMATS[] = {"%F",        "%FT%T%.f",    "%F %T%.f", "%FT%R",
-                                          "%F %R",     "%FT%T%.f%:z", "%F %T%.f%:z"};
+    static const char *const FORMATS[] = {"%F",    "%FT%T%.f",    "%F %T%.f",   "%FT%R",
+                                          "%F %R", "%FT%T%.f%:z", "%F %T%.f%:z"};
     for (size_t i = 0; i < SW_COUNT(FORMATS); i++) {
         if (sw_time_format_read(FORMATS[i], sw_str_of(text), &at->moment)) {
             const sw_time_format_traits traits = sw_time_format_check(FORMATS[i], true);
@@ -133,7 +134,41 @@ const char *sw_substitute(sw_heap *heap, const char *text, sw_params params)
     if (!text || !strstr(text, "${"))
         return text;
     sw_buffer out = {.heap = heap};
-    const char *filled = append_filled(text, params, &out) == SW_OK ? sw_copy_text(heap, out.data, out.size) : NULL;
+    const char *filled =
+        append_filled(text, params, &out) == SW_OK ? sw_copy_text(heap, out.data, out.size) : NULL;
     sw_buffer_release(&out);
     return filled;
+}
+
+/* Moves *text past the next parameter's name. */
+static bool next_name(const char **text, sw_str *name)
+{
+    for (const char *mark; (mark = strstr(*text, "${"));) {
+        const bool escaped = mark > *text && mark[-1] == '$';
+        *name = (sw_str){mark + 2, strspn(mark + 2, NAME_BYTES)};
+        *text = name->data + name->size;
+        if (!escaped)
+            return true;
+    }
+    return false;
+}
+
+bool sw_text_uses_param(const char *text, const char *name)
+{
+    for (sw_str used; next_name(&text, &used);)
+        if (sw_str_equal(used, sw_str_of(name)))
+            return true;
+    return false;
+}
+
+bool sw_text_lacks_param(const char *text, sw_params params)
+{
+    for (sw_str used; next_name(&text, &used);) {
+        bool is_set = !used.size;
+        for (int i = 0; i < params.count; i++)
+            is_set |= sw_str_equal(used, sw_str_of(params.items[i].name));
+        if (!is_set)
+            return true;
+    }
+    return false;
 }

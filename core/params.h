@@ -21,3 +21,8 @@ sw_status sw_fail_unset_param(sw_ctx *ctx, sw_params params, const char *name);
  * date or a timestamp. $${ stands for ${. Values are not searched again. Gives `text` itself if there is
  * nothing to fill in. NULL on failure: SW_PLAN, worded without a place. */
 const char *sw_substitute(sw_heap *heap, const char *text, sw_params params);
+
+/* Whether filling in the text would read that parameter. */
+bool sw_text_uses_param(const char *text, const char *name);
+/* Whether it would read one that is not set. */
+bool sw_text_lacks_param(const char *text, sw_params params);
