@@ -1,0 +1,37 @@
+#include "planner/rewrite/rewrite.h"
+
+/* Reading a file again costs less than keeping its rows, and each reader gets its own columns and filters. */
+static sw_status repeat_sources(sw_heap *heap, sw_heap *scratch, sw_graph graph)
+{
+    (void)scratch;
+    for (int i = 0; i < graph.count; i++) {
+        sw_node *node = graph.nodes[i];
+        for (int side = 0; side < node->input_count; side++) {
+            sw_node *input = node->inputs[side];
+            if (input->readers == 1 || !sw_node_is_repeatable(input))
+                continue;
+            input->readers--;
+            node->inputs[side] = sw_node_copy(heap, input);
+            SW_NEED(sw_heap_ctx(heap), node->inputs[side]);
+        }
+    }
+    return SW_OK;
+}
+
+sw_node *sw_optimize(sw_heap *heap, sw_node *root)
+{
+    static sw_status (*const PASSES[])(sw_heap *, sw_heap *, sw_graph) = {
+        repeat_sources, sw_push_filters,      sw_simplify_sorts,
+        sw_limit_sorts, sw_drop_unseen_sorts, sw_prune_columns,
+    };
+    for (size_t pass = 0; root && !sw_heap_ctx(heap)->settings.no_optimizer && pass < SW_COUNT(PASSES);
+         pass++) {
+        sw_heap *scratch = sw_heap_new(heap);
+        sw_graph graph;
+        if (!scratch || sw_graph_of(scratch, root, &graph) != SW_OK ||
+            PASSES[pass](heap, scratch, graph) != SW_OK)
+            return NULL;
+        sw_heap_free(scratch);
+    }
+    return root;
+}
