@@ -43,7 +43,7 @@ const sw_term *sw_term_call(sw_script *script, const char *name, const sw_term *
                             const char *const *keywords, int count);
 
 /* Rows that the caller supplies. A script that uses them has no wire form. The pointers are borrowed. */
-typedef struct {
+typedef struct sw_external {
     const char *label;       /* For explain and messages. */
     const sw_schema *schema; /* Of what it gives. For a step, NULL means that of its input. */
     void *user;

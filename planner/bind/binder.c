@@ -67,6 +67,8 @@ const sw_field *sw_find_field(sw_binder *binder, const sw_term *term, const sw_s
     const sw_field *field = sw_field_named(schema, name);
     if (field)
         return field;
+    if (sw_look_for_late_columns(binder->sources) != SW_OK)
+        return NULL;
     sw_suggestion near = {.wanted = name};
     for (int i = 0; i < schema->count; i++)
         sw_suggest(&near, schema->fields[i].name);

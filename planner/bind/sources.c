@@ -189,3 +189,16 @@ sw_source *sw_source_of(sw_binder *binder, const sw_term *scan)
     }
     return sw_map_get(&sources->by_term, scan->id);
 }
+
+sw_status sw_look_for_late_columns(sw_sources *sources)
+{
+    for (size_t i = 0; sources && i < sources->listed.size / sizeof(sw_source *); i++) {
+        sw_source *source = ((sw_source **)sources->listed.data)[i];
+        bool found = false;
+        if (source->schema && source->format && source->format->find_late_columns)
+            SW_TRY(source->format->find_late_columns(source, &found));
+        if (found)
+            return sw_fail(source->ctx, SW_RESTART, "an input has more columns than its first rows show");
+    }
+    return SW_OK;
+}

@@ -27,6 +27,9 @@ bool sw_term_is_scan(const sw_term *term);
 /* Listed and pruned, but perhaps not described. NULL on failure. */
 sw_source *sw_source_of(sw_binder *binder, const sw_term *scan);
 
+/* Gives SW_RESTART if a source has columns that its first rows did not show. `sources` may be NULL. */
+SW_MUST_CHECK sw_status sw_look_for_late_columns(sw_sources *sources);
+
 SW_MUST_CHECK sw_status sw_sources_survey(sw_sources *sources);
 bool sw_sources_know_name(const sw_sources *sources, const char *name); /* `sources` may be NULL. */
 

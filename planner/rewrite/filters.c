@@ -64,33 +64,27 @@ static sw_status prepend_parts(pushing *p, const sw_expr *predicate, conditions 
     return SW_OK;
 }
 
-/* Takes all that can be tested together first: the head of the list, and those that cannot fail. */
-static const sw_expr *take_stage(pushing *p, conditions *list)
+/* The left side of & guards the right, so their order holds within one predicate too. */
+static const sw_expr *conjunction(pushing *p, conditions list)
 {
-    sw_buffer stage = {.heap = p->scratch};
-    conditions later = {0};
-    for (condition *item = list->first, *next; item; item = next) {
-        next = item->next;
-        if (item != list->first && item->summary.can_fail)
-            append(&later, item);
-        else if (sw_buffer_append(&stage, &item->expr, sizeof item->expr) != SW_OK)
+    sw_buffer parts = {.heap = p->scratch};
+    for (const condition *item = list.first; item; item = item->next)
+        if (sw_buffer_append(&parts, &item->expr, sizeof item->expr) != SW_OK)
             return NULL;
-    }
-    *list = later;
-    const sw_expr *all = sw_expr_join(
-        p->heap, "and_", (sw_exprs){(const sw_expr **)stage.data, (int)(stage.size / sizeof all)});
-    sw_buffer_release(&stage);
-    return all;
+    const sw_exprs all = {(const sw_expr **)parts.data, (int)(parts.size / sizeof(sw_expr *))};
+    const sw_expr *joined = sw_expr_join(p->heap, "and_", all);
+    sw_buffer_release(&parts);
+    return joined;
 }
 
-/* Puts filters above a node. The topmost takes the node's address, which its readers hold. */
+/* Puts a filter above a node. It takes the node's address, which the readers hold. */
 static sw_status settle(pushing *p, sw_node *node, conditions list)
 {
-    while (list.first) {
-        const sw_node *filter = sw_node_filter(p->heap, sw_node_copy(p->heap, node), take_stage(p, &list));
-        SW_NEED(p->ctx, filter);
-        *node = *filter;
-    }
+    if (!list.first)
+        return SW_OK;
+    const sw_node *filter = sw_node_filter(p->heap, sw_node_copy(p->heap, node), conjunction(p, list));
+    SW_NEED(p->ctx, filter);
+    *node = *filter;
     return SW_OK;
 }
 
@@ -230,8 +224,8 @@ static sw_status hand_over(pushing *p, sw_node **input, conditions list)
         p->arriving[(*input)->index] = list;
         return SW_OK;
     }
-    while (list.first)
-        SW_NEED(p->ctx, *input = sw_node_filter(p->heap, *input, take_stage(p, &list)));
+    if (list.first)
+        SW_NEED(p->ctx, *input = sw_node_filter(p->heap, *input, conjunction(p, list)));
     return SW_OK;
 }
 
@@ -265,8 +259,8 @@ static sw_status push_into(pushing *p, sw_node *node, conditions list)
         return list.first ? push_through(p, node, list) : SW_OK;
     if (node->scan.predicate)
         SW_TRY(prepend_parts(p, node->scan.predicate, &list));
-    SW_NEED(p->ctx, node->scan.predicate = take_stage(p, &list));
-    return settle(p, node, list);
+    SW_NEED(p->ctx, node->scan.predicate = conjunction(p, list));
+    return SW_OK;
 }
 
 sw_status sw_push_filters(sw_heap *heap, sw_heap *scratch, sw_graph graph)
