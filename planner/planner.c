@@ -156,7 +156,7 @@ sw_status sw_plan_open(sw_plan *plan, sw_plan_result *result)
 
 sw_status sw_plan_explain(sw_plan *plan, sw_buffer *out)
 {
-    return sw_explain(plan->graph, NULL, out);
+    return sw_print_plan(plan->graph, NULL, out);
 }
 
 static sw_status drop_rows(sw_sink *sink, int lane, int64_t morsel, const sw_batch *batch)
@@ -172,7 +172,7 @@ sw_status sw_plan_analyze(sw_plan *plan, sw_buffer *out)
     sw_analysis *analysis = sw_analysis_new(plan->ctx->run, plan->graph);
     SW_NEED(plan->ctx, analysis);
     SW_TRY(sw_drive(plan->ctx, sw_lower(plan->bound, plan->graph, analysis), &(sw_sink){.ops = &DROPPING}));
-    return sw_explain(plan->graph, analysis, out);
+    return sw_print_plan(plan->graph, analysis, out);
 }
 
 sw_status sw_plan_compile(sw_plan *plan, const char *directory, sw_buffer *out)

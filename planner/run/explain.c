@@ -193,7 +193,7 @@ static sw_status put_graph(explaining *e, sw_graph graph, int depth)
     return put_node(e, graph.nodes[graph.count - 1], depth);
 }
 
-sw_status sw_explain(sw_graph graph, const sw_analysis *analysis, sw_buffer *out)
+sw_status sw_print_plan(sw_graph graph, const sw_analysis *analysis, sw_buffer *out)
 {
     explaining e = {.out = out, .analysis = analysis};
     return put_graph(&e, graph, 0);

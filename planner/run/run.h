@@ -28,6 +28,6 @@ sw_stream *sw_analysis_watch(sw_analysis *analysis, const sw_node *node, sw_stre
 sw_usage sw_analysis_usage(const sw_analysis *analysis, const sw_node *node);
 
 /* `analysis` may be NULL. */
-SW_MUST_CHECK sw_status sw_explain(sw_graph graph, const sw_analysis *analysis, sw_buffer *out);
+SW_MUST_CHECK sw_status sw_print_plan(sw_graph graph, const sw_analysis *analysis, sw_buffer *out);
 SW_MUST_CHECK sw_status sw_print_expr(const sw_expr *expr, sw_buffer *out);
 SW_MUST_CHECK sw_status sw_print_name(const char *name, sw_buffer *out);
