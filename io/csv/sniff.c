@@ -214,9 +214,9 @@ static int find_header(sniffer *self)
         sw_csv_record *record = &self->records[row];
         const bool is_after_gap = !self->records[row - 1].filled,
                    is_after_titles = has_only_titles_above(self, row);
-        /* A title of the header's own shape is known only by the gap and the names together. */
-        if (!may_be_header(record, usual) ||
-            !(is_after_titles || (is_after_gap && above == 1 && !first_names)))
+        /* A title of the header's own shape is known only by the plan's names. */
+        const bool is_after_unnamed = above == 1 && !first_names && !record->values;
+        if (!may_be_header(record, usual) || !(is_after_titles || is_after_unnamed))
             continue;
         record->plan_names = count_plan_names(self, record);
         if (record->plan_names > first_names)
