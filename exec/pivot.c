@@ -3,8 +3,10 @@
 #include "core/text.h"
 #include "exec/key_table.h"
 #include "exec/reshape.h"
+#include "exec/serial.h"
 
 typedef struct {
+    sw_serial serial;
     sw_heap *heap;
     const sw_schema *schema;
     int index_count;
@@ -30,8 +32,9 @@ static sw_status set_cell(pivoting *p, int column, const sw_vector *from, size_t
     return SW_OK;
 }
 
-static sw_status finish_row(pivoting *p, sw_table *out)
+static sw_status finish_row(sw_serial *serial, sw_table *out)
 {
+    pivoting *p = (pivoting *)serial;
     if (p->has_row)
         SW_TRY(sw_table_append_values(out, p->row));
     p->has_row = false;
@@ -68,17 +71,16 @@ static sw_status refuse_second_value(const pivoting *p, int column)
         sw_excerpt(sw_str_of(p->schema->fields[column].name)).text, row);
 }
 
-static sw_status place_cells(void *arg, const sw_schema *input, const sw_batch *cells, sw_table *out)
+static sw_status place_cells(sw_serial *serial, const sw_batch *cells, sw_table *out, size_t *taken)
 {
-    (void)input;
-    pivoting *p = arg;
-    if (!cells)
-        return finish_row(p, out);
+    pivoting *p = (pivoting *)serial;
+    const size_t full = out->used_bytes + serial->step_bytes;
+    *taken = SW_MIN(*taken, SW_BATCH_ROWS);
     const sw_vector *labels = &cells->columns[p->index_count], *values = labels + 1;
-    sw_key_table_find(p->labels, &(sw_batch){labels, 1, cells->rows}, p->ids);
-    for (size_t cell = 0; cell < cells->rows; cell++) {
+    sw_key_table_find(p->labels, &(sw_batch){labels, 1, *taken}, p->ids);
+    for (size_t cell = 0; cell < *taken; cell++) {
         if (!continues_row(p, cells, cell)) {
-            SW_TRY(finish_row(p, out));
+            SW_TRY(finish_row(serial, out));
             for (int i = 0; i < p->index_count; i++)
                 SW_TRY(set_cell(p, i, &cells->columns[i], cell));
             p->has_row = true;
@@ -86,6 +88,8 @@ static sw_status place_cells(void *arg, const sw_schema *input, const sw_batch *
         SW_ASSERT(sw_heap_ctx(p->heap), p->ids[cell] != SW_NO_ROW);
         const int column = p->index_count + (int)p->ids[cell];
         SW_TRY(p->filled[column] ? refuse_second_value(p, column) : set_cell(p, column, values, cell));
+        if (out->used_bytes > full)
+            *taken = cell + 1;
     }
     return SW_OK;
 }
@@ -107,15 +111,14 @@ static sw_status number_labels(pivoting *p, const sw_schema *input, const sw_tab
 
 sw_stream *sw_pivot(sw_stream *input, const sw_schema *schema, const sw_table *labels)
 {
-    pivoting *p = input ? SW_NEW(input->heap, pivoting, 1) : NULL;
+    static const sw_serial_class KIND = {.step = place_cells, .finish = finish_row};
+    pivoting *p = sw_serial_new(input, sizeof *p, &KIND, schema);
     if (!p)
         return NULL;
-    p->heap = p->text.heap = input->heap;
+    p->heap = p->text.heap = p->serial.stream.heap;
     p->schema = schema;
     p->index_count = input->schema->count - 2;
     p->row = SW_NEW(p->heap, sw_value, schema->count);
     p->filled = SW_NEW(p->heap, bool, schema->count);
-    if (!p->row || !p->filled || number_labels(p, input->schema, labels) != SW_OK)
-        return NULL;
-    return sw_fold_in_order(input, schema, sw_batch_rows(input->ctx, schema), place_cells, p);
+    return p->row && p->filled && number_labels(p, input->schema, labels) == SW_OK ? &p->serial.stream : NULL;
 }

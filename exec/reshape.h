@@ -18,8 +18,3 @@ typedef sw_status sw_map_step(void *arg, const sw_schema *input, const sw_batch 
 
 /* Calls `step` on all rows in order, between rounds, so on the thread that drives the query. */
 sw_stream *sw_map_in_order(sw_stream *input, const sw_schema *schema, sw_map_step *step, void *arg);
-
-/* The same for a step that widens rows or holds some back: it gets at most `most_rows` at a time, and NULL
- * at the end. */
-sw_stream *sw_fold_in_order(sw_stream *input, const sw_schema *schema, size_t most_rows, sw_map_step *step,
-                            void *arg);

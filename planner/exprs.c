@@ -62,15 +62,12 @@ static const sw_expr *rename_in(renaming *r, const sw_expr *expr)
     const sw_expr *known = expr->arg_count ? sw_map_get(&r->done, (uintptr_t)expr) : expr;
     if (known)
         return known;
-    sw_expr *copy = sw_new(r->heap, sizeof *copy + (size_t)expr->arg_count * sizeof expr);
-    if (!copy)
-        return NULL;
-    *copy = *expr;
-    copy->args = (const sw_expr **)(copy + 1);
+    const sw_expr **args = SW_NEW(r->heap, const sw_expr *, expr->arg_count);
     for (int i = 0; i < expr->arg_count; i++)
-        if (!(copy->args[i] = rename_in(r, expr->args[i])))
+        if (!args || !(args[i] = rename_in(r, expr->args[i])))
             return NULL;
-    return sw_map_put(&r->done, (uintptr_t)expr, copy) == SW_OK ? copy : NULL;
+    const sw_expr *copy = sw_expr_with_args(r->heap, expr, args);
+    return copy && sw_map_put(&r->done, (uintptr_t)expr, copy) == SW_OK ? copy : NULL;
 }
 
 const sw_expr *sw_expr_rename(sw_heap *heap, const sw_expr *expr,
