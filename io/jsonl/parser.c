@@ -153,7 +153,7 @@ static sw_status find_column(jsonl_parser *self, int parent, int *key)
         return SW_OK;
     if (self->growing)
         return add_column(self, parent, key);
-    return sw_tile_flaw(self->tile, self->tile->rows, !self->columns->is_complete, "the key \"%s\" is new",
+    return sw_tile_flaw(self->tile, self->tile->rows, true, "the key \"%s\" is new",
                         sw_excerpt(sw_str_of(self->name.data)).text);
 }
 
@@ -230,8 +230,7 @@ static bool note_member(jsonl_parser *self, int key, const char *start, const ch
 
 static bool flaw_hidden(jsonl_parser *self, int key)
 {
-    self->status = sw_tile_flaw(self->tile, self->tile->rows, !self->columns->is_complete,
-                                "the key \"%s\" has a new kind of value",
+    self->status = sw_tile_flaw(self->tile, self->tile->rows, true, "the key \"%s\" has a new kind of value",
                                 sw_excerpt(sw_str_of(self->columns->names->fields[key].name)).text);
     return self->status == SW_OK;
 }

@@ -61,12 +61,13 @@ static sw_status settle_flaw(text_stream *self, text_lane *lane, size_t row)
 {
     sw_text_tile *tile = &lane->tile;
     const int64_t line = sw_tile_line(tile, row);
-    if (self->rejects.draft && (!tile->disproves[row] || !sw_catalog_can_repeat(self->catalog))) {
+    const bool disproves = tile->disproves[row] && !self->columns->is_complete;
+    if (self->rejects.draft && (!disproves || !sw_catalog_can_repeat(self->catalog))) {
         SW_TRY(sw_reject(&lane->rejects, tile->path, line, tile->flaws[row], sw_tile_row(tile, row)));
         return lane->rejects.text.size < HELD_REJECT_BYTES ? SW_OK : write_rejects(self, lane);
     }
     SW_TRY(write_rejects(self, lane));
-    if (tile->disproves[row])
+    if (disproves)
         return widen(self, tile->path, line, tile->flaws[row]);
     return sw_fail(self->stream.ctx, SW_DATA, "%s:%lld: %s (rejects= sets such rows aside)", tile->path,
                    (long long)line, tile->flaws[row]);
