@@ -165,9 +165,9 @@ static sw_status try_cast(sw_heap *heap, const sw_expr **literal, sw_type type, 
     sw_value value;
     SW_TRY(sw_cast_prepare(heap, (*literal)->type, type, mode, &cast));
     *fits = sw_cast_value(&cast, (*literal)->value, &value);
-    if (*fits)
-        *literal = sw_expr_literal(heap, type, value);
-    SW_NEED(sw_heap_ctx(heap), *literal);
+    const sw_expr *converted = *fits ? sw_expr_literal(heap, type, value) : *literal;
+    SW_NEED(sw_heap_ctx(heap), converted);
+    *literal = converted;
     return SW_OK;
 }
 

@@ -9,7 +9,7 @@ import random
 from dataclasses import dataclass, replace
 
 import random_exprs as exprs
-from random_exprs import ROW_BITS, SQL_TYPES, of_column, random_expr, random_literal, random_scalar
+from random_exprs import ROW_BITS, SQL_TYPES, of_column, random_expr, random_scalar
 from random_tables import Column
 
 ROWS_MAX = 30000
@@ -55,7 +55,8 @@ def names(columns):
 
 def ordering(keys, descending):
     return "".join(
-        f"{key.name} {'DESC NULLS LAST' if down else 'NULLS FIRST'}, " for key, down in zip(keys, descending, strict=True)
+        f"{key.name} {'DESC NULLS LAST' if down else 'NULLS FIRST'}, "
+        for key, down in zip(keys, descending, strict=True)
     )
 
 
@@ -104,7 +105,9 @@ class Builder:
     # ---- Columns ----
 
     def keep(self, frame, columns):
-        return self.derive(frame, f".select({names(columns)})", f"SELECT {listed(columns)}, _o FROM $", columns=tuple(columns))
+        return self.derive(
+            frame, f".select({names(columns)})", f"SELECT {listed(columns)}, _o FROM $", columns=tuple(columns)
+        )
 
     def assign(self, frame, values):
         """with_columns, by name."""
@@ -112,12 +115,16 @@ class Builder:
         columns |= {name: Column(name, value.kind, value.bits) for name, value in values.items()}
         plan = ", ".join(f'{value.plan}.alias("{name}")' for name, value in values.items())
         sql = ", ".join(f"{values[name].sql} AS {name}" if name in values else name for name in columns)
-        return self.derive(frame, f".with_columns([{plan}])", f"SELECT {sql}, _o FROM $", columns=tuple(columns.values()))
+        return self.derive(
+            frame, f".with_columns([{plan}])", f"SELECT {sql}, _o FROM $", columns=tuple(columns.values())
+        )
 
     def with_columns(self, frame):
         targets = [self.fresh("x") for _ in range(self.rng.randint(1, 3))]
         targets += [column.name for column in frame.columns[1:] if self.rng.random() < 0.1]
-        return self.assign(frame, {name: random_scalar(self.rng, frame.exact, self.rng.randint(1, 3)) for name in targets})
+        return self.assign(
+            frame, {name: random_scalar(self.rng, frame.exact, self.rng.randint(1, 3)) for name in targets}
+        )
 
     def select(self, frame):
         kept = list(dict.fromkeys(self.some(frame.exact, 2) + self.some(frame.columns, 5)))
@@ -153,8 +160,11 @@ class Builder:
 
     def filter(self, frame):
         test = random_expr(self.rng, frame.exact, "bool", self.rng.randint(1, 3))
-        if self.rng.random() < 0.3:
+        draw = self.rng.random()
+        if draw < 0.25:
             test = exprs.typed(f"(~{test.plan})", f"NOT {test.sql}", "bool")
+        elif draw < 0.45:
+            test = exprs.typed(f"{test.plan}.fill_null(True)", f"coalesce({test.sql}, true)", "bool")
         return self.derive(frame, f".filter({test.plan})", f"SELECT * FROM $ WHERE {test.sql}")
 
     def drop_nulls(self, frame):
@@ -186,7 +196,7 @@ class Builder:
         return self.sorted_by(frame, keys, [how == "xdesc"] * len(keys), f".{how}({names(keys)})")
 
     def any_count(self):
-        return self.rng.choice([0, 1, 2, 5, 5, 30, 30, 150, 3000])
+        return self.rng.choice([0, 1, 2, 5, 5, 12, 30, 30, 150, 150, 3000])
 
     def top_k(self, frame):
         frame, count, top = self.in_order(frame), self.any_count(), self.rng.random() < 0.5
@@ -199,7 +209,7 @@ class Builder:
         return self.derive(self.in_order(frame), call, query, most_rows=min(frame.most_rows, count))
 
     def slice(self, frame):
-        how, count, offset = self.rng.choice(["limit", "head", "tail", "slice"]), self.any_count(), self.any_count()
+        how, count, offset = self.rng.choice(["limit", "head", "tail", "slice"]), self.any_count(), self.any_count() // 4
         if how == "slice":
             return self.sliced(frame, f".slice({offset}, {count})", count, offset)
         return self.sliced(frame, f".{how}({count})", count, from_end=how == "tail")
@@ -223,7 +233,10 @@ class Builder:
     def stack(self, frame):
         frame = self.at_most(frame, ROWS_MAX // 2)
         how = self.rng.choice(["vstack", "extend", "concat", "upsert", "upsertn", "insert"])
-        keys, count = self.some(frame.exact[:1] + [each for each in frame.exact[1:] if each.kind == "int"]), self.any_count()
+        keys, count = (
+            self.some(frame.exact[:1] + [each for each in frame.exact[1:] if each.kind == "int"]),
+            self.any_count(),
+        )
         if how in ("upsertn", "insert"):
             frame = self.as_keys(self.in_order(frame), keys)
         rows = self.rng.choice([Builder.filter, Builder.sort, Builder.drop_nulls])(self, frame)
@@ -251,7 +264,9 @@ class Builder:
     def explode(self, frame):
         frame, piece = self.at_most(frame, ROWS_MAX // 7), Column(self.fresh("x"), "str")
         text = random_expr(self.rng, frame.exact, "str", 1)
-        call = f'.with_columns({text.plan}.str_slice(0, 6).str_split("-").alias("{piece.name}")).explode("{piece.name}")'
+        call = (
+            f'.with_columns({text.plan}.str_slice(0, 6).str_split("-").alias("{piece.name}")).explode("{piece.name}")'
+        )
         pieces = f"SELECT *, coalesce(string_split(left({text.sql}, 6), '-'), [NULL]) AS _list FROM $"
         rows = f"SELECT *, unnest(_list) AS {piece.name}, generate_subscripts(_list, 1) AS _place FROM ({pieces})"
         columns = (*frame.columns, piece)
@@ -288,7 +303,9 @@ class Builder:
             bar = f"time_bucket(INTERVAL 6 HOUR, {clocks[0].name})"
             return self.grouped(frame, f'.group_by_bar("{clocks[0].name}", "6h").agg', clocks[:1], [bar])
         keys = self.some(frame.exact)
-        return self.grouped(self.as_keys(frame, keys), f".group_by({names(keys)}).agg", keys, [key.name for key in keys])
+        return self.grouped(
+            self.as_keys(frame, keys), f".group_by({names(keys)}).agg", keys, [key.name for key in keys]
+        )
 
     def implode(self, frame):
         keys, value = self.some(frame.exact, 2), self.rng.choice(frame.exact)
@@ -299,7 +316,9 @@ class Builder:
             query = f"SELECT {listed(keys)}, {value.name} AS {item.name}, _o FROM $"
         else:
             call += f'.with_columns(col("{item.name}").list_get(1))'
-            query = f"SELECT {listed(keys)}, list({value.name} ORDER BY _o)[2] AS {item.name}, 0 AS _o FROM $ GROUP BY ALL"
+            query = (
+                f"SELECT {listed(keys)}, list({value.name} ORDER BY _o)[2] AS {item.name}, 0 AS _o FROM $ GROUP BY ALL"
+            )
         return self.derive(frame, call, query, columns=(*keys, item), ordered=False)
 
     def window(self, frame):
@@ -346,7 +365,9 @@ class Builder:
         columns = (*index, Column("variable", "str"), Column("value", kind, max(column.bits for column in on) + 2))
         query = f"SELECT {listed(columns)}, _o FROM ({' UNION ALL '.join(parts)})"
         call = f".unpivot({names(on)}, {names(index)})"
-        return self.apart(self.derive(frame, call, query, columns=columns, ordered=False, most_rows=3 * frame.most_rows))
+        return self.apart(
+            self.derive(frame, call, query, columns=columns, ordered=False, most_rows=3 * frame.most_rows)
+        )
 
     # ---- Joins ----
 
@@ -387,7 +408,9 @@ class Builder:
         right = self.apart(self.at_most(self.other(), min(ROWS_MAX // max(left.most_rows, 1), 6)))
         columns, rows = left.columns + right.columns, left.most_rows * right.most_rows
         query = f"SELECT {listed(columns)}, 0 AS _o FROM $ CROSS JOIN {right.name}"
-        return self.derive(left, f".cross_join({right.name})", query, right, columns=columns, ordered=False, most_rows=rows)
+        return self.derive(
+            left, f".cross_join({right.name})", query, right, columns=columns, ordered=False, most_rows=rows
+        )
 
     def asof_side(self, frame, by, key):
         keys = [*by, key] if self.rng.random() < 0.4 else [key]
@@ -422,7 +445,8 @@ def asof_query(left, right, on, by, added, strategy, limited):
     nearer = f"forth._key IS NULL OR {key} - back._key <= forth._key - {key}"
     takes_back = {"backward": "true", "forward": "false", "nearest": nearer}[strategy]
     most = (3 if on[0].kind == "int" else 2 * 86400 * 10**6) if limited else 2**63 - 1
-    row = f"if(abs({key} - if({takes_back}, back._key, forth._key)) <= {most}, if({takes_back}, back._row, forth._row), NULL)"
+    distance = f"abs({key} - if({takes_back}, back._key, forth._key))"
+    row = f"if({distance} <= {most}, if({takes_back}, back._row, forth._row), NULL)"
     matched = f"SELECT l.*, {row} AS _row FROM {left.name} l{joins}"
     return f"SELECT {listed([*left.columns, *added])}, m._o FROM ({matched}) m LEFT JOIN {right.name} r ON _row = r._o"
 

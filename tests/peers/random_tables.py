@@ -13,7 +13,7 @@ from helpers import save
 
 WORDS = ["", "a", "b", "ab", "a-b", "A b ", " é€", "abcdefgh", "abcdefghi", "abcdefghijklmnop-q", "12", "-7", 'x,"y']
 FLOATS = [float("nan"), float("inf"), float("-inf"), 0.0, -0.0]
-SIZES = [0, 1, 3, 9, 9, 40, 40, 40, 200, 200, 200, 200, 700, 700, 2500, 9000]
+SIZES = [0, 1, 3, 9, *[40] * 6, *[200] * 6, *[700] * 4, 2500, 2500, 9000]
 
 
 @dataclass(frozen=True)
@@ -89,7 +89,11 @@ SHAPES = [
     (Column("n", "int", 12), [pa.int16(), pa.int64()], lambda rng: rng.randint(-300, 3000)),
     (Column("w", "int", 61), [pa.int64()], lambda rng: rng.randint(-(2**60), 2**60) >> rng.choice([0, 0, 30, 58])),
     (Column("f", "float", 10), [pa.float64(), pa.float32()], random_float),
-    (Column("m", "dec", 14), [pa.decimal128(12, 2), pa.decimal128(25, 2)], lambda rng: Decimal(rng.randint(-999, 9999)) / 100),
+    (
+        Column("m", "dec", 14),
+        [pa.decimal128(12, 2), pa.decimal128(25, 2)],
+        lambda rng: Decimal(rng.randint(-999, 9999)) / 100,
+    ),
     (Column("s", "str"), [pa.string()], random_text),
     (Column("c", "str"), [pa.string()], lambda rng: rng.choice(WORDS[:6])),
     (Column("b", "bool"), [pa.bool_()], lambda rng: rng.random() < 0.5),
