@@ -1,0 +1,234 @@
+/* Encodes row groups. A narrow table is encoded as its batches come, while they are in cache: the first
+ * rows of a group are held to plan it, and after that a lane holds little but finished pages. A wide one
+ * is gathered by the writer and encoded a column at a time, so that only one column has working memory. */
+#include "io/parquet/encoder.h"
+
+#include "core/table.h"
+#include "io/parquet/element.h"
+#include "io/parquet/footer_writer.h"
+
+enum { GROUP_ROWS = 4 * SW_MORSEL_ROWS, GATHERED_GROUP_ROWS = 2 * SW_MORSEL_ROWS };
+static const size_t PAGE_BYTES_MIN = 16 * SW_KIB, PAGE_BYTES_MAX = 640 * SW_KIB;
+/* What each column must have of a lane's share of the pool to be encoded as its batches come. */
+static const size_t STREAMED_COLUMN_BYTES = SW_MIB;
+
+typedef struct {
+    pq_page_writer page;
+    pq_plan *plans;
+    sw_vector *slice;
+
+    /* The group that is being added to. */
+    sw_heap *heap;
+    sw_table *head; /* Its first rows, until there are enough for a plan. */
+    pq_chunk_writer **chunks;
+    int64_t rows;
+} lane_state;
+
+typedef struct {
+    sw_encoder encoder;
+    sw_ctx *ctx;
+    sw_heap *heap;
+    int count;
+    const pq_output_column *columns;
+    pq_footer_writer footer;
+    lane_state *lanes;
+} parquet_encoder;
+
+static sw_status header(sw_encoder *encoder, sw_buffer *out)
+{
+    parquet_encoder *self = (parquet_encoder *)encoder;
+    self->footer.rows = 0;
+    self->footer.group_count = 0;
+    return sw_buffer_append(out, PQ_MAGIC, PQ_MAGIC_BYTES);
+}
+
+static sw_status placed(sw_encoder *encoder, sw_str index, uint64_t offset, sw_buffer *footer_part)
+{
+    return sw_pq_put_group(&((parquet_encoder *)encoder)->footer, index, offset, footer_part);
+}
+
+static sw_status footer(sw_encoder *encoder, uint64_t parts_size, sw_buffer *before, sw_buffer *after)
+{
+    return sw_pq_put_footer(&((parquet_encoder *)encoder)->footer, parts_size, before, after);
+}
+
+/* Pages of all open columns together take a third of a group's memory at most. */
+static size_t page_bytes(const parquet_encoder *self, int open_columns)
+{
+    const size_t share = self->encoder.group_bytes / 3 / (size_t)SW_MAX(open_columns, 1);
+    return SW_CLAMP(share, PAGE_BYTES_MIN, PAGE_BYTES_MAX);
+}
+
+static sw_status add_column(pq_chunk_writer *chunk, const sw_vector *values, size_t rows, size_t step_bytes)
+{
+    for (size_t first = 0, step; first < rows; first += step) {
+        const sw_vector part = sw_vector_from(values, first);
+        step = SW_MIN(rows - first, SW_BATCH_ROWS);
+        if (part.storage == SW_STRS)
+            step = sw_rows_within(&(sw_batch){&part, 1, step}, 0, step_bytes, NULL);
+        SW_TRY(sw_pq_chunk_add(chunk, &part, step));
+    }
+    return SW_OK;
+}
+
+/* One long value must not keep its room for the rest of the run. */
+static void trim_page(pq_page_writer *page)
+{
+    if (page->plain.capacity > 2 * PAGE_BYTES_MAX) {
+        sw_buffer_release(&page->plain);
+        sw_buffer_release(&page->packed);
+    }
+}
+
+static sw_status encode(sw_encoder *encoder, int lane, const sw_batch *rows, sw_buffer *out, sw_buffer *index)
+{
+    parquet_encoder *self = (parquet_encoder *)encoder;
+    lane_state *own = &self->lanes[lane];
+    const size_t middle = (rows->rows - SW_MIN(rows->rows, PQ_SAMPLE_ROWS)) / 2, bytes = page_bytes(self, 1);
+    const sw_batch sample = sw_batch_slice(rows, middle, rows->rows - middle, own->slice);
+    SW_TRY(sw_pq_plan(&own->page, self->columns, &sample, rows->rows, own->plans));
+    SW_TRY(sw_buffer_append(index, &(int64_t){(int64_t)rows->rows}, sizeof(int64_t)));
+    for (int i = 0; i < self->count; i++) {
+        size_t size;
+        sw_heap *heap = sw_heap_new(self->heap);
+        pq_chunk_writer *chunk =
+            sw_pq_chunk_writer_new(heap, &own->page, &self->columns[i], own->plans[i], bytes);
+        SW_NEED(self->ctx, chunk);
+        SW_TRY(add_column(chunk, &rows->columns[i], rows->rows, bytes));
+        SW_TRY(sw_pq_chunk_seal(chunk, &size));
+        SW_TRY(sw_pq_chunk_emit(chunk, out, index));
+        sw_heap_free(heap);
+    }
+    trim_page(&own->page);
+    return SW_OK;
+}
+
+static sw_status add_rows(parquet_encoder *self, lane_state *own, const sw_batch *rows)
+{
+    for (int i = 0; i < self->count; i++)
+        SW_TRY(add_column(own->chunks[i], &rows->columns[i], rows->rows, PAGE_BYTES_MAX));
+    own->rows += (int64_t)rows->rows;
+    return SW_OK;
+}
+
+static sw_status start_chunks(parquet_encoder *self, lane_state *own, const sw_batch *sample)
+{
+    /* Where order is kept, a group ends with its morsel. */
+    SW_TRY(sw_pq_plan(&own->page, self->columns, sample, GATHERED_GROUP_ROWS * 3 / 4, own->plans));
+    SW_NEED(self->ctx, own->chunks = SW_NEW(own->heap, pq_chunk_writer *, self->count));
+    const size_t bytes = page_bytes(self, self->count / 2);
+    for (int i = 0; i < self->count; i++) {
+        own->chunks[i] =
+            sw_pq_chunk_writer_new(own->heap, &own->page, &self->columns[i], own->plans[i], bytes);
+        SW_NEED(self->ctx, own->chunks[i]);
+    }
+    return SW_OK;
+}
+
+static sw_status add_to_head(parquet_encoder *self, lane_state *own, const sw_batch *rows)
+{
+    if (!own->head)
+        SW_NEED(self->ctx, own->head = sw_table_new(own->heap, self->footer.options.schema));
+    SW_TRY(sw_table_append(own->head, rows, NULL, rows->rows));
+    if (own->head->rows < PQ_SAMPLE_ROWS && own->head->used_bytes < self->encoder.group_bytes / 4)
+        return SW_OK;
+    const sw_batch *head = sw_table_view(own->head, 0, own->head->rows);
+    SW_TRY(start_chunks(self, own, head));
+    SW_TRY(add_rows(self, own, head));
+    sw_heap_free(own->head->heap);
+    own->head = NULL;
+    return SW_OK;
+}
+
+static sw_status add(sw_encoder *encoder, int lane, const sw_batch *rows, size_t *first, bool *full)
+{
+    parquet_encoder *self = (parquet_encoder *)encoder;
+    lane_state *own = &self->lanes[lane];
+    if (!own->heap)
+        SW_NEED(self->ctx, own->heap = sw_heap_new(self->heap));
+    sw_batch part = sw_batch_slice(rows, *first, SW_MIN(rows->rows - *first, SW_BATCH_ROWS), own->slice);
+    part.rows = sw_rows_within(&part, 0, encoder->group_bytes / 4, NULL);
+    *first += part.rows;
+    if (!own->chunks && !own->head && part.rows == PQ_SAMPLE_ROWS)
+        SW_TRY(start_chunks(self, own, &part));
+    SW_TRY(own->chunks ? add_rows(self, own, &part) : add_to_head(self, own, &part));
+    /* The finished pages are about half of what is held. */
+    *full = own->rows >= GROUP_ROWS || sw_heap_bytes(own->heap) >= encoder->group_bytes * 3 / 2;
+    return SW_OK;
+}
+
+static sw_status emit_chunks(parquet_encoder *self, lane_state *own, sw_buffer *out, sw_buffer *index)
+{
+    size_t total = 0, size;
+    for (int i = 0; i < self->count; i++) {
+        SW_TRY(sw_pq_chunk_seal(own->chunks[i], &size));
+        total += size;
+    }
+    trim_page(&own->page);
+    SW_TRY(sw_buffer_reserve(out, total));
+    SW_TRY(sw_buffer_append(index, &own->rows, sizeof own->rows));
+    for (int i = 0; i < self->count; i++)
+        SW_TRY(sw_pq_chunk_emit(own->chunks[i], out, index));
+    return SW_OK;
+}
+
+static sw_status flush(sw_encoder *encoder, int lane, sw_buffer *out, sw_buffer *index)
+{
+    parquet_encoder *self = (parquet_encoder *)encoder;
+    lane_state *own = &self->lanes[lane];
+    if (own->head)
+        SW_TRY(encode(encoder, lane, sw_table_view(own->head, 0, own->head->rows), out, index));
+    else
+        SW_TRY(emit_chunks(self, own, out, index));
+    sw_heap_free(own->heap);
+    *own = (lane_state){.page = own->page, .plans = own->plans, .slice = own->slice};
+    return SW_OK;
+}
+
+static const sw_encoder_class GATHERING = {
+    .header = header, .encode = encode, .placed = placed, .footer = footer};
+static const sw_encoder_class STREAMING = {
+    .header = header, .encode = encode, .placed = placed, .footer = footer, .add = add, .flush = flush};
+
+static const pq_output_column *describe_columns(sw_heap *heap, const sw_schema *schema)
+{
+    pq_output_column *columns = SW_NEW(heap, pq_output_column, schema->count);
+    for (int i = 0; columns && i < schema->count; i++) {
+        const sw_field *field = &schema->fields[i];
+        const bool is_list = field->type.kind == SW_LIST;
+        const sw_type type = is_list ? *field->type.item : field->type;
+        const pq_element element = sw_pq_element_for(field->name, type);
+        const pq_value_type of = {(pq_physical)element.physical, sw_pq_element_width(&element), type};
+        columns[i] = (pq_output_column){field->name, of, is_list};
+    }
+    return columns;
+}
+
+sw_encoder *sw_pq_new_encoder(sw_heap *heap, const sw_write_options *options)
+{
+    sw_ctx *ctx = sw_heap_ctx(heap);
+    const int count = options->schema->count;
+    if (!count) {
+        sw_fail(ctx, SW_PLAN, "a Parquet file needs a column, and the result has none; select one");
+        return NULL;
+    }
+    parquet_encoder *self = SW_NEW(heap, parquet_encoder, 1);
+    const pq_output_column *columns = describe_columns(heap, options->schema);
+    lane_state *lanes = SW_NEW(heap, lane_state, ctx->lanes);
+    if (!self || !columns || !lanes)
+        return NULL;
+    const bool streams = (size_t)count * STREAMED_COLUMN_BYTES <= sw_memory_total(ctx) / (size_t)ctx->lanes;
+    const sw_encoder encoder = {.ops = streams ? &STREAMING : &GATHERING,
+                                .group_rows = GATHERED_GROUP_ROWS,
+                                .lane_memory = 2 * SW_MIB};
+    *self = (parquet_encoder){encoder, ctx, heap, count, columns, {.options = *options, .columns = columns},
+                              lanes};
+    for (lane_state *own = lanes; own < lanes + ctx->lanes; own++) {
+        own->page.plain.heap = own->page.packed.heap = own->page.numbers.heap = heap;
+        own->plans = SW_NEW(heap, pq_plan, count);
+        own->slice = SW_NEW(heap, sw_vector, count);
+        if (!own->plans || !own->slice)
+            return NULL;
+    }
+    return &self->encoder;
+}

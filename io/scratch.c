@@ -1,0 +1,32 @@
+#include "io/scratch.h"
+
+#include <linux/magic.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <sys/vfs.h>
+#include <unistd.h>
+
+/* A file in a tmpfs is memory, and would defeat the limit. */
+static bool is_writable_disk(const char *directory)
+{
+    struct statfs system;
+    return directory && access(directory, W_OK | X_OK) == 0 && statfs(directory, &system) == 0 &&
+           system.f_type != TMPFS_MAGIC && system.f_type != RAMFS_MAGIC;
+}
+
+sw_file *sw_scratch_open(sw_heap *heap, int disk, bool direct)
+{
+    sw_ctx *ctx = sw_heap_ctx(heap);
+    const char *directory = NULL;
+    if (ctx->settings.spill_dir_count) {
+        directory = ctx->settings.spill_dirs[disk];
+        mkdir(directory, 0777); /* If this matters and fails, so does the open. */
+    }
+    const char *const usual[] = {getenv("TMPDIR"), "/var/tmp", "/tmp", ".", getenv("HOME")};
+    for (size_t i = 0; !directory && i < SW_COUNT(usual); i++)
+        directory = is_writable_disk(usual[i]) ? usual[i] : NULL;
+    if (directory)
+        return sw_file_open_unnamed(heap, directory, direct);
+    sw_fail(ctx, SW_IO, "found no disk to spill to; name a directory with --spill-dir or [spill] dir");
+    return NULL;
+}
