@@ -37,10 +37,16 @@ def test_a_byte_that_the_encoding_lacks():
     refused('scan("t.csv", encoding="cp1252")', 65, "t.csv:3", "cp1252")
 
 
-def test_an_empty_file():
-    write("t.csv", "")
-    refused('scan("t.csv")', 65, "t.csv is empty")
-    assert lines('scan("t.csv", schema={"a": "int"})') == ["a"]
+@pytest.mark.parametrize("name", ["t.csv", "t.jsonl"])
+def test_an_empty_file(name):
+    write(name, "")
+    refused(f'scan("{name}").select("a")', 65, f"{name} is empty")
+    assert lines(f'scan("{name}", schema={{"a": "int"}})') == ["a"]
+
+
+def test_the_value_that_makes_text_of_numbers_is_named():
+    write("t.csv", "id,n\n1,5\n2,6\nTotal,11\n")
+    assert 't.csv:4: column "id" is read as text' in spillway("run", "-e", 'scan("t.csv")', "-o", "-").err
 
 
 def random_rows(seed, count):
@@ -103,7 +109,7 @@ def test_a_zstd_window_that_cannot_fit():
     assert lines('scan("t.csv.zst")', "--memory", "304MiB") == ["n", "1"]
 
 
-@pytest.mark.parametrize(("late", "last"), [("0.5", "2.0"), ("007", "2"), ("9007199254740993\n0.5", "2")])
+@pytest.mark.parametrize(("late", "last"), [("0.5", "2.0"), ("007", "2"), ("0.5\n9007199254740993", "2")])
 def test_a_late_value_widens_its_column_once(late, last):
     write("t.csv", "n\n" + "2\n" * PAST_THE_SAMPLE + late + "\n2\n")
     err = spillway("run", "-e", 'scan("t.csv").tail(1)', "-o", "out.csv").err

@@ -16,12 +16,7 @@ static sw_status describe(sw_source *source)
                                           .split = sw_csv_split,
                                           .fields = sw_csv_fields,
                                           .observe = sw_csv_observe};
-    SW_TRY(sw_text_describe(source, &syntax));
-    if (!source->file_schema->count)
-        return sw_fail(source->ctx, SW_DATA,
-                       "%s is empty, and so has no header; give schema= to read it as no rows",
-                       strcmp(source->files[0].path, "-") == 0 ? "standard input" : source->files[0].path);
-    return SW_OK;
+    return sw_text_describe(source, &syntax);
 }
 
 static sw_encoder *new_csv_encoder(sw_heap *heap, const sw_write_options *options)

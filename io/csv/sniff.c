@@ -118,7 +118,8 @@ static sw_csv_record describe_record(const sniffer *self)
     for (int field = 0; field < count; field++) {
         const sw_str raw = sw_csv_raw_field(index, (size_t)field), bare = field_of(index, (size_t)field);
         sw_str text = sw_trim(bare);
-        record.unpadded += field && bare.size && raw.data[0] != ' ';
+        record.padded += field && bare.size && raw.data[0] == ' ';
+record.unpadded += field && bare.size && raw.data[0] != ' ' && raw.data[0] != '"';
         record.is_misquoted |= sw_csv_is_misquoted(bare);
         if (text.size >= 2 && text.data[0] == '"')
             text = sw_trim((sw_str){text.data + 1, text.size - 2});
@@ -248,7 +249,7 @@ static trial try_dialect(sniffer *self, sw_dialect dialect)
     self->records[0].plan_names = count_plan_names(self, &self->records[0]);
     const int header_row = find_header(self);
     const sw_csv_record *header = &self->records[header_row], *first = NULL;
-    result.is_padded = header->width > 1 && !header->unpadded;
+    result.is_padded = header->padded && !header->unpadded;
     result.has_table_below = true;
     for (const sw_csv_record *record = header + 1; record < self->records + self->count; record++) {
         if (!record->filled)
@@ -299,8 +300,7 @@ static bool is_better(const trial *a, const trial *b)
 static trial try_separator(sniffer *self, char separator, char newline)
 {
     const trial plain = try_dialect(self, (sw_dialect){separator, newline, false});
-    if (!plain.shape.is_found || plain.shape.header.width < 2 ||
-        plain.shape.header.unpadded == plain.shape.header.width - 1)
+    if (!plain.shape.header.padded)
         return plain;
     const trial padded = try_dialect(self, (sw_dialect){separator, newline, true});
     return padded.is_padded ? padded : plain;

@@ -11,7 +11,7 @@ typedef struct {
     int width;        /* Fields up to the last of those. */
     int values;       /* Fields that are numbers or dates, and so hardly names. */
     int plan_names;   /* Fields that the plan names. */
-    int unpadded;     /* Separators that have text right after them. */
+    int padded, unpadded; /* Separators with a space right after them, and with unquoted text. */
     bool starts_full; /* Its first field holds something. */
     bool is_misquoted;
 } sw_csv_record;

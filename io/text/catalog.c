@@ -286,6 +286,17 @@ static void estimate_rows(const surveyor *self)
         source->row_count = -1;
 }
 
+/* Otherwise the plan would only report an unknown column. */
+static sw_status explain_no_columns(const sw_text_catalog *catalog)
+{
+    const sw_source *source = catalog->source;
+    if (catalog->columns->first_flaw)
+        return sw_fail(source->ctx, SW_DATA, "%s", catalog->columns->first_flaw);
+    if (source->row_count || (catalog->syntax->is_json && !source->options.name_count))
+        return SW_OK;
+    return sw_fail(source->ctx, SW_DATA, "%s is empty, and so names no columns; give schema= to read it as no rows", catalog->files[0].name);
+}
+
 sw_status sw_text_describe(sw_source *source, const sw_text_syntax *syntax)
 {
     sw_text_catalog *catalog = source->format_state = SW_NEW(source->heap, sw_text_catalog, 1);
@@ -310,7 +321,8 @@ sw_status sw_text_describe(sw_source *source, const sw_text_syntax *syntax)
         SW_TRY(observe_files(self, UNTIL_DECIDED));
     self->columns->is_complete = !self->has_skipped;
     source->types_inferred = true;
-    return publish(self);
+SW_TRY(publish(self));
+return source->file_schema->count ? SW_OK : explain_no_columns(catalog);
 }
 
 static sw_status survey(sw_text_catalog *catalog)

@@ -3,13 +3,18 @@
 
 #include "io/text/evidence.h"
 
+/* A value and where it stands, for a message. */
 typedef struct {
-    sw_evidence values, items; /* Items are those of its lists. */
+    const char *place; /* FILE:LINE, or NULL if there is no such value. */
+    const char *text;
+} sw_witness;
+
+typedef struct { sw_evidence values, items; /* Items are those of its lists. */
     const sw_type *given;
     sw_reading reading, item_reading;
     const char *plan_name;      /* If the plan spells it another way. */
-    const char *doubtful_place; /* FILE:LINE of the first value that has two readings. */
-    const char *doubtful_value;
+    sw_witness doubtful; /* The first value that has two readings. */
+sw_witness stray; /* The one that made text of its numbers or dates. */
 
     /* For JSON. */
     int parent;              /* -1 at the top. */
@@ -28,7 +33,8 @@ typedef struct {
     sw_text_column *at;
     int capacity;
     bool is_complete; /* Every row has been seen. */
-    int *published;   /* For each column of the source's schema, its number here. */
+    const char *first_flaw; /* Of JSON, with its place. */
+int *published;   /* For each column of the source's schema, its number here. */
 } sw_text_columns;
 
 sw_text_columns *sw_text_columns_new(const sw_source *source, bool has_header); /* NULL on failure. */
@@ -50,5 +56,6 @@ void sw_text_columns_decide(sw_text_columns *columns);
 /* Makes the schema that the plan sees. With `no_nulls`, a column that has had no value is text. */
 SW_MUST_CHECK sw_status sw_text_columns_publish(sw_text_columns *columns, bool no_nulls, sw_schema **schema);
 
-/* Fails with the option that would settle it, if the column has two readings. */
+/* Fails with the option that would settle it, if the column has two readings. Remarks on one that is
+ * text where the user may expect another type. */
 SW_MUST_CHECK sw_status sw_text_column_check(sw_ctx *ctx, const sw_text_column *column, const char *name);

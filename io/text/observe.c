@@ -43,6 +43,14 @@ static bool has_two_readings(const sw_text_rules *rules, sw_evidence value)
     return doubt != SW_NO_DOUBT && doubt != SW_ONLY_NULL_WORDS;
 }
 
+static sw_status bear_witness(sw_heap *heap, sw_text_tile *tile, size_t row, sw_str text, sw_witness *witness)
+{
+    witness->place = sw_format(heap, "%s:%lld", tile->path, (long long)sw_tile_line(tile, row));
+    witness->text = sw_format(heap, "%s", sw_excerpt(text).text);
+    SW_NEED(sw_heap_ctx(heap), witness->place && witness->text);
+    return SW_OK;
+}
+
 static sw_status add_value(sw_text_columns *columns, sw_text_column *column, bool is_item, sw_str text,
                            sw_origin origin, sw_text_tile *tile, size_t row)
 {
@@ -56,14 +64,13 @@ static sw_status add_value(sw_text_columns *columns, sw_text_column *column, boo
     const sw_evidence merged = sw_evidence_merge(*evidence, value, given);
     if (sw_evidence_equal(merged, *evidence))
         return SW_OK;
+    const bool was_typed = column->reading.notation != SW_AS_TEXT;
     *evidence = merged;
     sw_text_column_decide(&columns->rules, column);
-    if (column->doubtful_place || !has_two_readings(&columns->rules, value))
-        return SW_OK;
-    column->doubtful_place =
-        sw_format(columns->heap, "%s:%lld", tile->path, (long long)sw_tile_line(tile, row));
-    column->doubtful_value = sw_format(columns->heap, "%s", sw_excerpt(text).text);
-    SW_NEED(sw_heap_ctx(columns->heap), column->doubtful_place && column->doubtful_value);
+    if (was_typed && column->reading.notation == SW_AS_TEXT && !column->reading.doubt)
+        return bear_witness(columns->heap, tile, row, text, &column->stray);
+    if (!column->doubtful.place && has_two_readings(&columns->rules, value))
+        return bear_witness(columns->heap, tile, row, text, &column->doubtful);
     return SW_OK;
 }
 
