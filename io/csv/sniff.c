@@ -119,7 +119,7 @@ static sw_csv_record describe_record(const sniffer *self)
         const sw_str raw = sw_csv_raw_field(index, (size_t)field), bare = field_of(index, (size_t)field);
         sw_str text = sw_trim(bare);
         record.padded += field && bare.size && raw.data[0] == ' ';
-record.unpadded += field && bare.size && raw.data[0] != ' ' && raw.data[0] != '"';
+        record.unpadded += field && bare.size && raw.data[0] != ' ' && raw.data[0] != '"';
         record.is_misquoted |= sw_csv_is_misquoted(bare);
         if (text.size >= 2 && text.data[0] == '"')
             text = sw_trim((sw_str){text.data + 1, text.size - 2});

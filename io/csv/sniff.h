@@ -7,12 +7,12 @@
 typedef struct {
     size_t start, end; /* The end is just past its newline. */
     int fields;
-    int filled;       /* Fields that hold something. */
-    int width;        /* Fields up to the last of those. */
-    int values;       /* Fields that are numbers or dates, and so hardly names. */
-    int plan_names;   /* Fields that the plan names. */
+    int filled;           /* Fields that hold something. */
+    int width;            /* Fields up to the last of those. */
+    int values;           /* Fields that are numbers or dates, and so hardly names. */
+    int plan_names;       /* Fields that the plan names. */
     int padded, unpadded; /* Separators with a space right after them, and with unquoted text. */
-    bool starts_full; /* Its first field holds something. */
+    bool starts_full;     /* Its first field holds something. */
     bool is_misquoted;
 } sw_csv_record;
 

@@ -431,8 +431,10 @@ sw_status sw_jsonl_observe(sw_text_parser *parser, sw_text_tile *tile, sw_text_c
             SW_TRY(sw_tile_check_utf8(tile));
         if (!tile->flaw_count)
             SW_TRY(observe_members(self));
-else if (!columns->first_flaw)
- SW_NEED(sw_heap_ctx(self->heap), columns->first_flaw = sw_format(columns->heap, "%s:%lld: %s", tile->path, (long long)sw_tile_line(tile, 0), tile->flaws[0]));
+        else if (!columns->first_flaw)
+            SW_NEED(sw_heap_ctx(self->heap),
+                    columns->first_flaw = sw_format(columns->heap, "%s:%lld: %s", tile->path,
+                                                    (long long)sw_tile_line(tile, 0), tile->flaws[0]));
         *rows += (int64_t)tile->rows;
     }
     return SW_OK;

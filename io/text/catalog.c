@@ -294,7 +294,9 @@ static sw_status explain_no_columns(const sw_text_catalog *catalog)
         return sw_fail(source->ctx, SW_DATA, "%s", catalog->columns->first_flaw);
     if (source->row_count || (catalog->syntax->is_json && !source->options.name_count))
         return SW_OK;
-    return sw_fail(source->ctx, SW_DATA, "%s is empty, and so names no columns; give schema= to read it as no rows", catalog->files[0].name);
+    return sw_fail(source->ctx, SW_DATA,
+                   "%s is empty, and so names no columns; give schema= to read it as no rows",
+                   catalog->files[0].name);
 }
 
 sw_status sw_text_describe(sw_source *source, const sw_text_syntax *syntax)
@@ -321,8 +323,8 @@ sw_status sw_text_describe(sw_source *source, const sw_text_syntax *syntax)
         SW_TRY(observe_files(self, UNTIL_DECIDED));
     self->columns->is_complete = !self->has_skipped;
     source->types_inferred = true;
-SW_TRY(publish(self));
-return source->file_schema->count ? SW_OK : explain_no_columns(catalog);
+    SW_TRY(publish(self));
+    return source->file_schema->count ? SW_OK : explain_no_columns(catalog);
 }
 
 static sw_status survey(sw_text_catalog *catalog)

@@ -257,9 +257,12 @@ sw_status sw_text_column_check(sw_ctx *ctx, const sw_text_column *column, const 
                 sw_excerpt(sw_str_of(name)).text);
         return SW_OK;
     default:
-if (column->stray.place && !column->given)
- sw_note(ctx, "%s: column \"%s\" is read as text because it holds \"%s\"; schema= or null_values= says otherwise", column->stray.place, sw_excerpt(sw_str_of(name)).text, column->stray.text);
-return SW_OK;
+        if (column->stray.place && !column->given)
+            sw_note(ctx,
+                    "%s: column \"%s\" is read as text because it holds \"%s\"; schema= or null_values= says "
+                    "otherwise",
+                    column->stray.place, sw_excerpt(sw_str_of(name)).text, column->stray.text);
+        return SW_OK;
     }
     const sw_excerpt_text shown = sw_excerpt(sw_str_of(name));
     return sw_fail(ctx, SW_DATA,

@@ -9,12 +9,13 @@ typedef struct {
     const char *text;
 } sw_witness;
 
-typedef struct { sw_evidence values, items; /* Items are those of its lists. */
+typedef struct {
+    sw_evidence values, items; /* Items are those of its lists. */
     const sw_type *given;
     sw_reading reading, item_reading;
-    const char *plan_name;      /* If the plan spells it another way. */
-    sw_witness doubtful; /* The first value that has two readings. */
-sw_witness stray; /* The one that made text of its numbers or dates. */
+    const char *plan_name; /* If the plan spells it another way. */
+    sw_witness doubtful;   /* The first value that has two readings. */
+    sw_witness stray;      /* The one that made text of its numbers or dates. */
 
     /* For JSON. */
     int parent;              /* -1 at the top. */
@@ -32,9 +33,9 @@ typedef struct {
     sw_schema *names; /* As the files spell them. Its types are not used. */
     sw_text_column *at;
     int capacity;
-    bool is_complete; /* Every row has been seen. */
+    bool is_complete;       /* Every row has been seen. */
     const char *first_flaw; /* Of JSON, with its place. */
-int *published;   /* For each column of the source's schema, its number here. */
+    int *published;         /* For each column of the source's schema, its number here. */
 } sw_text_columns;
 
 sw_text_columns *sw_text_columns_new(const sw_source *source, bool has_header); /* NULL on failure. */
