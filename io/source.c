@@ -6,6 +6,8 @@
 #include "core/cast.h"
 #include "io/dataset/listing.h"
 
+enum { LISTING_TRIES = 20 };
+
 static sw_source *new_source(sw_heap *parent)
 {
     sw_heap *heap = sw_heap_new(parent);
@@ -90,15 +92,18 @@ static int compare_names(const void *a, const void *b)
     return strcmp(*(const char *const *)a, *(const char *const *)b);
 }
 
-static void keep_directories(sw_source *source, const sw_buffer *listed)
+static sw_status keep_directories(sw_source *source, const sw_buffer *listed)
 {
-    const char **names = source->directories = (const char **)listed->data;
-    const size_t count = listed->size / sizeof *names;
-    if (count)
-        qsort(names, count, sizeof *names, compare_names);
+    const size_t count = listed->size / sizeof(sw_listed_directory);
+    const char **names = source->directories = SW_NEW(source->heap, const char *, count);
+    SW_NEED(source->ctx, names);
+    for (size_t i = 0; i < count; i++)
+        names[i] = ((const sw_listed_directory *)listed->data)[i].path;
+    qsort(names, count, sizeof *names, compare_names);
     for (size_t i = 0; i < count; i++)
         if (!i || strcmp(names[i], names[source->directory_count - 1]) != 0)
             names[source->directory_count++] = names[i];
+    return SW_OK;
 }
 
 static sw_status find_partitions(sw_source *source, sw_listed_file *files, size_t count)
@@ -117,25 +122,22 @@ static sw_status find_partitions(sw_source *source, sw_listed_file *files, size_
     return SW_OK;
 }
 
-static sw_status list(sw_source *source)
+static sw_status list(sw_source *source, sw_listing *listing)
 {
     const sw_scan_options *options = &source->options;
-    sw_heap *scratch = sw_heap_new(source->heap);
-    SW_NEED(source->ctx, scratch);
     if (!options->path_count && !options->missing_ok)
         return sw_fail(source->ctx, SW_NO_INPUT, "the list of paths to scan is empty");
     if (options->missing_ok && !options->given)
         return sw_fail(source->ctx, SW_PLAN,
                        "missing_ok=True needs a schema=, which says what columns a missing input has");
-    sw_listing listing = {source->heap, {.heap = scratch}, {.heap = source->heap}, {.heap = source->heap}};
     for (int i = 0; i < options->path_count; i++)
-        SW_TRY(sw_listing_add(&listing, options->paths[i], options->missing_ok));
-    source->tables = (const sw_table_version *)listing.tables.data;
-    source->table_count = (int)(listing.tables.size / sizeof *source->tables);
-    keep_directories(source, &listing.directories);
+        SW_TRY(sw_listing_add(listing, options->paths[i], options->missing_ok));
+    source->tables = (const sw_table_version *)listing->tables.data;
+    source->table_count = (int)(listing->tables.size / sizeof *source->tables);
+    SW_TRY(keep_directories(source, &listing->directories));
 
-    sw_listed_file *files = (sw_listed_file *)listing.files.data;
-    size_t count = listing.files.size / sizeof *files;
+    sw_listed_file *files = (sw_listed_file *)listing->files.data;
+    size_t count = listing->files.size / sizeof *files;
     if (count)
         qsort_r(files, count, sizeof *files, compare_listed, source);
     SW_TRY(choose_format(source, files, count));
@@ -149,17 +151,40 @@ static sw_status list(sw_source *source)
         source->files[source->file_count++] = files[i].file;
     if (count)
         source->first_listed = source->files[0];
-    sw_heap_free(scratch);
     return SW_OK;
 }
 
 sw_source *sw_source_list(sw_heap *parent, const sw_scan_options *options)
 {
-    sw_source *source = new_source(parent);
-    if (!source)
-        return NULL;
-    source->options = *options;
-    return list(source) == SW_OK ? source : NULL;
+    sw_ctx *ctx = sw_heap_ctx(parent);
+    for (int tries = 0; tries < LISTING_TRIES; tries++) {
+        sw_source *source = new_source(parent);
+        sw_heap *scratch = source ? sw_heap_new(source->heap) : NULL;
+        if (!scratch)
+            return NULL;
+        source->options = *options;
+        sw_listing listing = {source->heap, {.heap = scratch}, {.heap = scratch}, {.heap = source->heap}};
+        const sw_status status = list(source, &listing);
+        const bool is_torn = sw_listing_is_torn(&listing);
+        sw_heap_free(scratch);
+        if (!is_torn)
+            return status == SW_OK ? source : NULL;
+        sw_heap_free(source->heap);
+        sw_ctx_clear_error(ctx);
+    }
+    sw_fail(ctx, SW_BUSY,
+            "%s was replaced each time that it was listed; run the job again when its writer is done",
+            options->paths[0]);
+    return NULL;
+}
+
+bool sw_source_was_replaced(const sw_source *source)
+{
+    for (const sw_input_file *file = source->files; file < source->files + source->file_count; file++)
+        if (file->inode && !sw_has_inode(file->path, file->inode))
+            return true;
+    const sw_input_file *first = &source->first_listed;
+    return !source->file_count && first->inode && !sw_has_inode(first->path, first->inode);
 }
 
 void sw_source_prune(sw_source *source, bool (*keep)(void *arg, const sw_value *partition), void *arg)

@@ -37,6 +37,7 @@ typedef struct {
     const char *path;
     uint64_t size; /* 0 for a pipe. */
     int64_t modified_ns;
+    uint64_t inode; /* 0 for a pipe, and for a file of a native table. */
     bool is_pipe;
     const sw_value *partition; /* One for each column of partition_schema. */
 } sw_input_file;
@@ -93,6 +94,10 @@ void sw_source_prune(sw_source *source, bool (*keep)(void *arg, const sw_value *
 
 /* After SW_RESTART, call it again: it then only rebuilds `schema` from the widened file_schema. */
 SW_MUST_CHECK sw_status sw_source_describe(sw_source *source);
+
+/* Whether a listed file is gone, or another has its name: a commit replaced the input during the run, so
+ * a run that failed is worth starting again with a new listing. */
+bool sw_source_was_replaced(const sw_source *source);
 
 /* For a reader: opens one of the files, and fails if it is no longer the one that was listed. */
 sw_file *sw_source_open(sw_heap *heap, const sw_input_file *input);

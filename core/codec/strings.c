@@ -277,8 +277,8 @@ sw_status sw_decode_strs(sw_bytes *in, size_t count, const uint32_t *rows, size_
     if (!shared)
         return SW_OK;
     *is_ascii &= is_all_ascii(start) && is_all_ascii(end);
-    char *whole = sw_arena_take(text, total + picked * shared);
+    char *whole = sw_arena_take(text, SW_SLACK + total + picked * shared);
     SW_NEED(sw_heap_ctx(text->heap), whole);
-    add_shared(start, end, values, picked, whole);
+    add_shared(start, end, values, picked, whole + SW_SLACK); /* Clear of the wide loads before it. */
     return SW_OK;
 }

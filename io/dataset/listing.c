@@ -67,19 +67,21 @@ static sw_status add_file(walk *self, const struct stat *status, bool by_name)
         .path = sw_copy_text(self->listing->heap, self->path, self->size),
         .size = is_pipe ? 0 : (uint64_t)status->st_size,
         .modified_ns = status->st_mtim.tv_sec * (int64_t)1000000000 + status->st_mtim.tv_nsec,
+        .inode = is_pipe ? 0 : status->st_ino,
         .is_pipe = is_pipe,
     };
     return add_listed(self->listing, (sw_listed_file){file, -1, self->searched_from, by_name, 0});
 }
 
-static sw_status note_directory(walk *self)
+static sw_status note_directory(walk *self, const struct stat *status)
 {
     const char *path = sw_copy_text(self->listing->heap, current(self), strlen(current(self)));
     SW_NEED(self->ctx, path);
-    return sw_buffer_append(&self->listing->directories, &path, sizeof path);
+    const sw_listed_directory directory = {path, status->st_ino};
+    return sw_buffer_append(&self->listing->directories, &directory, sizeof directory);
 }
 
-static sw_status add_table(walk *self)
+static sw_status add_table(walk *self, const struct stat *status)
 {
     sw_listing *listing = self->listing;
     sw_table_version table = {.path = sw_copy_text(listing->heap, current(self), strlen(current(self)))};
@@ -95,13 +97,12 @@ static sw_status add_table(walk *self)
                                     .partition = stored->partition};
         SW_TRY(add_listed(listing, (sw_listed_file){file, index, self->searched_from, true, 0}));
     }
-    return note_directory(self);
+    return note_directory(self, status);
 }
 
 /* The names, each with its NUL. Hidden ones are left out, unless the pattern starts as they do. */
 static sw_status read_names(walk *self, const char *pattern, sw_buffer *names)
 {
-    SW_TRY(note_directory(self));
     const int injected = sw_intercept(self->ctx, (sw_seam_call){.kind = SW_CALL_OPEN, .path = current(self)});
     DIR *directory = injected ? NULL : opendir(current(self));
     if (!directory)
@@ -129,6 +130,7 @@ static sw_status visit_entries(walk *self, const struct stat *directory, const c
         if (above->device == directory->st_dev && above->inode == directory->st_ino)
             return SW_OK;
     sw_buffer names = {.heap = self->listing->files.heap};
+    SW_TRY(note_directory(self, directory));
     SW_TRY(read_names(self, pattern, &names));
     const ancestor here = {self->ancestors, directory->st_dev, directory->st_ino};
     const size_t size = self->size;
@@ -154,7 +156,7 @@ static sw_status add_existing(walk *self, const struct stat *status, bool by_nam
     if (!S_ISDIR(status->st_mode))
         return by_name || S_ISREG(status->st_mode) ? add_file(self, status, by_name) : SW_OK;
     if (sw_is_native_table(current(self)))
-        return add_table(self);
+        return add_table(self, status);
     return visit_entries(self, status, "*", add_content, NULL);
 }
 
@@ -222,7 +224,22 @@ static sw_status match(walk *self, const char *pattern)
         return match_wildcard(self, pattern, part, rest);
     /* The result changes if the name appears here. */
     SW_TRY(examine(self, &status, &exists));
-    return exists && S_ISDIR(status.st_mode) ? note_directory(self) : SW_OK;
+    return exists && S_ISDIR(status.st_mode) ? note_directory(self, &status) : SW_OK;
+}
+
+bool sw_has_inode(const char *path, uint64_t inode)
+{
+    struct stat status;
+    return stat(path, &status) == 0 && status.st_ino == inode;
+}
+
+bool sw_listing_is_torn(const sw_listing *listing)
+{
+    const sw_listed_directory *directories = (const sw_listed_directory *)listing->directories.data;
+    for (size_t i = 0; i < listing->directories.size / sizeof *directories; i++)
+        if (!sw_has_inode(directories[i].path, directories[i].inode))
+            return true;
+    return false;
 }
 
 static bool is_url(const char *path)

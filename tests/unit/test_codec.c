@@ -17,7 +17,8 @@ typedef struct {
 static sample encoded_sample(sw_ctx *ctx, uint64_t *seed)
 {
     sample made = {.heap = sw_heap_new(ctx->run)};
-    const sw_storage storage = (sw_storage)SW_MIN(next_random(seed) % 6, SW_STRS);
+    const uint64_t kind = next_random(seed) % 6;
+    const sw_storage storage = (sw_storage)SW_MIN(kind, SW_STRS);
     const uint64_t size = next_random(seed);
     made.rows = size % 4 == 0 ? SW_BATCH_ROWS : 1 + size / 4 % (size % 4 == 1 ? 20 : SW_BATCH_ROWS);
     made.bytes.heap = made.heap;
@@ -61,7 +62,9 @@ static void pages_come_back(void **state)
         assert_ok(ctx, sw_decode_page(&page, &made.space, &back));
         assert_false(page.bytes.damaged || sw_bytes_left(&page.bytes));
         for (size_t i = 0; i < page.pick_count; i++) {
-            assert_true(same_value(&back, i, &made.vector, picks[i]));
+            if (!same_value(&back, i, &made.vector, picks[i]))
+                fail_msg("round %d: row %u of %zu differs, in storage %d", round, picks[i], made.rows,
+                         back.storage);
             if (back.storage == SW_STRS && sw_is_valid(&back, i))
                 assert_within(&made.bounds, back.strs[i]);
             if (back.dictionary)
@@ -105,7 +108,8 @@ static size_t bits_for_each(sw_ctx *ctx, sw_storage storage, uint64_t shape)
     sw_vector vector = shaped_column(&column, shape, 0, SW_BATCH_ROWS);
     vector.valid = NULL;
     sw_buffer bytes = {.heap = ctx->run};
-    assert_ok(ctx, sw_encode_page(&vector, SW_BATCH_ROWS, (sw_page_options){.bounds = &(sw_text_bounds){0}}, &bytes));
+    assert_ok(ctx, sw_encode_page(&vector, SW_BATCH_ROWS, (sw_page_options){.bounds = &(sw_text_bounds){0}},
+                                  &bytes));
     return 8 * bytes.size / SW_BATCH_ROWS;
 }
 
@@ -187,14 +191,18 @@ static void statistics_are_exact(void **state)
         sw_stats expected = SW_STATS_OF_NOTHING;
         for (size_t row = 0; row < made.rows; row++) {
             const sw_value value = sw_vector_get(&made.vector, row);
-            const bool nan = !value.is_null && storage == SW_FLOATS && isnan(value.f), counts = !value.is_null && !nan;
-            sw_stats_merge(&expected, &(sw_stats){counts, counts, value, value, !value.is_null, value.is_null, !nan}, storage);
+            const bool nan = !value.is_null && storage == SW_FLOATS && isnan(value.f),
+                       counts = !value.is_null && !nan;
+            sw_stats_merge(&expected,
+                           &(sw_stats){counts, counts, value, value, !value.is_null, value.is_null, !nan},
+                           storage);
         }
         const sw_stats found = sw_stats_of(&made.vector, made.rows, NULL);
         assert_true(found.no_nulls == expected.no_nulls && found.all_nulls == expected.all_nulls);
         assert_true(found.no_nans == expected.no_nans && found.has_min == expected.has_min);
         if (found.has_min)
-            assert_false(sw_value_compare(storage, found.min, expected.min) || sw_value_compare(storage, found.max, expected.max));
+            assert_false(sw_value_compare(storage, found.min, expected.min) ||
+                         sw_value_compare(storage, found.max, expected.max));
         sw_heap_free(made.heap);
     }
 }

@@ -36,8 +36,9 @@ typedef struct {
 static sw_schema *test_schema(sw_ctx *ctx)
 {
     static const char *const names[COLUMNS] = {"row", "flag", "int", "float", "wide", "text", "bytes"};
-    const sw_type types[COLUMNS] = {SW_INT64,        SW_TYPE(SW_BOOL),  SW_INT64, SW_FLOAT64, SW_DECIMAL_TYPE(38, 0),
-                                    SW_TYPE(SW_STR), SW_TYPE(SW_BINARY)};
+    const sw_type types[COLUMNS] = {SW_INT64,          SW_TYPE(SW_BOOL),       SW_INT64,
+                                    SW_FLOAT64,        SW_DECIMAL_TYPE(38, 0), SW_TYPE(SW_STR),
+                                    SW_TYPE(SW_BINARY)};
     sw_schema *schema = sw_schema_new(ctx->run);
     for (int i = 0; i < COLUMNS; i++)
         assert_ok(ctx, sw_schema_add(schema, names[i], types[i]));
@@ -47,7 +48,8 @@ static sw_schema *test_schema(sw_ctx *ctx)
 static void make_rows(const recipe *made, maker_lane *own, size_t first, size_t rows)
 {
     for (int i = 0; i <= COLUMNS; i++)
-        own->vectors[i] = shaped_column(&own->columns[i], sw_hash_word(made->seed * 16 + (uint64_t)i), first, rows);
+        own->vectors[i] =
+            shaped_column(&own->columns[i], sw_hash_word(made->seed * 16 + (uint64_t)i), first, rows);
     own->vectors[0].valid = own->vectors[COLUMNS].valid = NULL;
     for (size_t i = 0; i < rows; i++) {
         own->columns[0].ints[i] = (int64_t)(first + i);
@@ -58,7 +60,8 @@ static void make_rows(const recipe *made, maker_lane *own, size_t first, size_t 
 
 static size_t morsel_start(const recipe *made, int64_t morsel)
 {
-    const size_t jitter = morsel ? sw_hash_word(made->seed + (uint64_t)morsel) % (made->morsel_rows / 2 + 1) : 0;
+    const size_t jitter =
+        morsel ? sw_hash_word(made->seed + (uint64_t)morsel) % (made->morsel_rows / 2 + 1) : 0;
     return SW_MIN((size_t)morsel * (made->morsel_rows / 2) + jitter, made->rows);
 }
 
@@ -146,7 +149,8 @@ static written write_files(sw_ctx *ctx, const recipe *made)
 
 static sw_source *source_of(const written *result)
 {
-    return sw_source_of_files(result->ctx->run, result->files, result->count, test_schema(result->ctx), "place");
+    return sw_source_of_files(result->ctx->run, result->files, result->count, test_schema(result->ctx),
+                              "place");
 }
 
 /* Returns the number of groups. */
@@ -155,7 +159,8 @@ static uint64_t assert_content(const written *result)
     sw_ctx *ctx = result->ctx;
     sw_source *source = source_of(result);
     assert_ok(ctx, ctx->status);
-    sw_cursor cursor = {.stream = sw_scan(source, &(sw_scan_spec){.column_count = COLUMNS + 1}), .memory = SW_MIB};
+    sw_cursor cursor = {.stream = sw_scan(source, &(sw_scan_spec){.column_count = COLUMNS + 1}),
+                        .memory = SW_MIB};
     maker_lane *expected = new_maker(ctx, *result->recipe)->lanes;
     bool *seen = SW_NEW(ctx->run, bool, result->recipe->rows);
     int64_t place = 0;
@@ -207,8 +212,9 @@ static void any_stream_comes_back_and_repeats(void **state)
 static void each_key_gets_a_file(void **state)
 {
     (void)state;
-    static const recipe recipes[] = {
-        {1, 50, 8, 5, 1, true}, {2, 40000, 30000, SW_BATCH_ROWS, 777, true}, {3, 60000, 9000, 900, 25000, true}};
+    static const recipe recipes[] = {{1, 50, 8, 5, 1, true},
+                                     {2, 40000, 30000, SW_BATCH_ROWS, 777, true},
+                                     {3, 60000, 9000, 900, 25000, true}};
     for (const recipe *made = recipes; made < recipes + SW_COUNT(recipes); made++) {
         sw_ctx *ctx = new_test_ctx((sw_settings){.threads = LANES});
         const written result = write_files(ctx, made);
