@@ -11,63 +11,75 @@
 
 enum { EXACT_POWER_OF_TEN = 22 };
 
-static sw_wide integer_of(sw_type type, sw_value value)
+/* The part of an sw_value that holds it. Without the rest it stays in registers. */
+typedef union {
+    int64_t i;
+    double f;
+    sw_wide w;
+    sw_str s;
+} cell;
+
+SW_INLINE sw_wide integer_of(const sw_cast *cast, cell value)
 {
-    return sw_storage_of(type) == SW_WIDES ? value.w : value.i;
+    return cast->from_storage == SW_WIDES ? value.w : value.i;
 }
 
 /* An int64_t is the low half of a wide, so this serves every integer storage. */
-static bool give_integer(const sw_cast *cast, sw_wide number, sw_value *out)
+SW_INLINE bool give_integer(const sw_cast *cast, sw_wide number, cell *out)
 {
-    *out = (sw_value){.w = number};
+    out->w = number;
     return number >= cast->low && number <= cast->high;
 }
 
-static bool scale(const sw_cast *cast, sw_wide number, sw_value *out)
+SW_INLINE bool scale(const sw_cast *cast, sw_wide number, cell *out)
 {
-    if (cast->up > 1)
-        return number >= cast->low / cast->up && number <= cast->high / cast->up &&
+    if (cast->down == 1) {
+        const bool is_small = number == (int64_t)number && cast->up <= INT64_MAX;
+        return (is_small || (number >= cast->low / cast->up && number <= cast->high / cast->up)) &&
                give_integer(cast, number * cast->up, out);
-    if (cast->down == 1)
-        return give_integer(cast, number, out);
-    const sw_wide quotient = number / cast->down, rest = number - quotient * cast->down;
-    if (rest && cast->mode == SW_CAST_EXACT)
-        return false;
-    if (cast->to.kind == SW_DECIMAL)
-        return give_integer(cast, sw_divide_rounding(number, cast->down), out);
-    const bool floors = cast->to.kind != SW_INT && cast->to.kind != SW_DURATION;
-    return give_integer(cast, quotient - (floors && rest < 0), out);
-}
-
-/* The nanoseconds since 1970 on a wall clock, as the new type has them. */
-static bool from_wall_clock(const sw_cast *cast, sw_wide nanos, sw_zone_span *recent, sw_value *out)
-{
-    const sw_wide day = SW_DAY_SECONDS * SW_SECOND_NANOS;
-    const sw_wide unit =
-        cast->to.kind == SW_DATE ? day : SW_SECOND_NANOS / sw_units_per_second(cast->to.unit);
-    if (cast->to.kind == SW_TIME)
-        nanos = nanos % day + (nanos % day < 0 ? day : 0);
-    if (cast->to_zone) {
-        const int64_t seconds = (int64_t)(nanos / SW_SECOND_NANOS - (nanos % SW_SECOND_NANOS < 0));
-        const sw_zone_instants instants = sw_zone_resolve(cast->to_zone, seconds, recent);
-        const int32_t skipped = cast->from.kind == SW_DATE ? 0 : instants.skipped;
-        nanos += (sw_wide)(instants.earliest + skipped - seconds) * SW_SECOND_NANOS;
     }
-    return give_integer(cast, nanos / unit - (nanos % unit < 0), out);
+    if (cast->to.kind == SW_DECIMAL && cast->mode == SW_CAST_ROUNDING)
+        return give_integer(cast, sw_divide_rounding(number, cast->down), out);
+    const sw_wide quotient = sw_divide_wide(number, cast->down), rest = number - quotient * cast->down;
+    const bool floors = cast->to.kind != SW_INT && cast->to.kind != SW_DURATION;
+    return give_integer(cast, quotient - (floors && rest < 0), out) &&
+           (!rest || cast->mode == SW_CAST_ROUNDING);
 }
 
-static bool change_clock(const sw_cast *cast, int64_t stored, sw_zone_span *recent, sw_value *out)
+/* A time on a wall clock, as the new type has it. */
+static bool from_wall_clock(const sw_cast *cast, int64_t seconds, int64_t nanos, sw_zone_span *recent,
+                            cell *out)
+{
+    if (cast->to.kind == SW_DATE)
+        return give_integer(cast, sw_floor_div(seconds, SW_DAY_SECONDS), out);
+    if (cast->to.kind == SW_TIME)
+        seconds = sw_floor_mod(seconds, SW_DAY_SECONDS);
+    if (cast->to_zone) {
+        const sw_zone_instants instants = sw_zone_resolve(cast->to_zone, seconds, recent);
+        seconds = instants.earliest + (cast->from.kind == SW_DATE ? 0 : instants.skipped);
+    }
+    const int64_t per_second = sw_units_per_second(cast->to.unit);
+    return give_integer(cast, (sw_wide)seconds * per_second + nanos * per_second / SW_SECOND_NANOS, out);
+}
+
+static bool from_timestamp(const sw_cast *cast, int64_t stored, sw_unit unit, sw_zone_span *recent, cell *out)
+{
+    const int64_t per_second = sw_units_per_second(unit);
+    const int64_t nanos = sw_floor_mod(stored, per_second) * (SW_SECOND_NANOS / per_second);
+    int64_t seconds = sw_floor_div(stored, per_second);
+    const int32_t offset = cast->from_zone ? sw_zone_offset(cast->from_zone, seconds, recent) : 0;
+    return !__builtin_add_overflow(seconds, offset, &seconds) &&
+           from_wall_clock(cast, seconds, nanos, recent, out);
+}
+
+static bool change_clock(const sw_cast *cast, int64_t stored, sw_zone_span *recent, cell *out)
 {
     /* A zone, or the date, is lost or made up. */
     if (cast->mode == SW_CAST_EXACT)
         return false;
     if (cast->from.kind == SW_DATE)
-        return from_wall_clock(cast, (sw_wide)stored * SW_DAY_SECONDS * SW_SECOND_NANOS, recent, out);
-    const int64_t per_second = sw_units_per_second(cast->from.unit);
-    sw_wide nanos = (sw_wide)stored * (SW_SECOND_NANOS / per_second);
-    if (cast->from_zone)
-        nanos += sw_zone_offset(cast->from_zone, sw_floor_div(stored, per_second), recent) * SW_SECOND_NANOS;
-    return from_wall_clock(cast, nanos, recent, out);
+        return stored == (int32_t)stored && from_wall_clock(cast, stored * SW_DAY_SECONDS, 0, recent, out);
+    return from_timestamp(cast, stored, cast->from.unit, recent, out);
 }
 
 static double round_to_half(double number)
@@ -79,91 +91,100 @@ static double round_to_half(double number)
     return fabs(rounded) > 65504 ? rounded * INFINITY : rounded;
 }
 
-static bool give_float(const sw_cast *cast, double number, sw_value *out)
+SW_INLINE bool give_float(const sw_cast *cast, double number, cell *out)
 {
     const int bits = cast->to.bits;
-    *out = (sw_value){.f = bits == 64 ? number : bits == 32 ? (double)(float)number : round_to_half(number)};
-    return out->f == number || isnan(number) || (cast->mode == SW_CAST_ROUNDING && isfinite(out->f));
+    out->f = bits == 64 ? number : bits == 32 ? (double)(float)number : round_to_half(number);
+    return (cast->mode == SW_CAST_ROUNDING && isfinite(out->f)) || out->f == number || isnan(number);
 }
 
-static double nearest_float(const sw_cast *cast, sw_value from)
+/* A division would round twice, and the way through text does not. */
+static double nearest_float(sw_type type, sw_wide number)
 {
-    const sw_wide number = integer_of(cast->from, from);
-    if (number >= -SW_EXACT_INT_MAX && number <= SW_EXACT_INT_MAX && cast->from.scale <= EXACT_POWER_OF_TEN)
-        return (double)(int64_t)number / (double)cast->down;
-    if (cast->down == 1)
+    if (!type.scale)
         return (double)number;
-    /* A division would round twice. */
     char text[SW_PRINT_BYTES];
-    const char *end = sw_print_scalar(&(sw_printer){.type = cast->from}, from, text);
+    const char *end = sw_print_scalar(&(sw_printer){.type = type}, (sw_value){.w = number}, text);
     double nearest = 0;
     sw_parse_float((sw_str){text, (size_t)(end - text)}, &nearest);
     return nearest;
 }
 
 /* The decimal that a float prints as, if the type holds all of it. */
-static bool decimal_as_printed(sw_type type, double number, sw_value *out)
+static bool decimal_as_printed(sw_type type, double number, sw_wide *decimal)
 {
     char text[SW_PRINT_BYTES];
     const char *end = sw_print_float(text, number);
-    return sw_parse_value(type, (sw_str){text, (size_t)(end - text)}, out);
+    sw_value value;
+    const bool fits = sw_parse_value(type, (sw_str){text, (size_t)(end - text)}, &value);
+    *decimal = sw_storage_of(type) == SW_WIDES ? value.w : value.i;
+    return fits;
 }
 
-static bool to_float(const sw_cast *cast, sw_value from, sw_value *out)
+SW_INLINE bool to_float(const sw_cast *cast, sw_wide number, cell *out)
 {
-    if (!give_float(cast, nearest_float(cast, from), out))
+    const bool both_exact =
+        number >= -SW_EXACT_INT_MAX && number <= SW_EXACT_INT_MAX && cast->from.scale <= EXACT_POWER_OF_TEN;
+    if (!give_float(cast,
+                    both_exact ? (double)(int64_t)number / cast->ten_to_scale
+                               : nearest_float(cast->from, number),
+                    out))
         return false;
     if (cast->mode == SW_CAST_ROUNDING)
         return true;
-    sw_value back;
-    if (cast->down == 1)
-        return (sw_wide)out->f == integer_of(cast->from, from);
-    return decimal_as_printed(cast->from, out->f, &back) &&
-           integer_of(cast->from, back) == integer_of(cast->from, from);
+    sw_wide back;
+    if (!cast->from.scale)
+        return (sw_wide)out->f == number;
+    return decimal_as_printed(cast->from, out->f, &back) && back == number;
 }
 
-static bool from_float(const sw_cast *cast, double number, sw_value *out)
+SW_INLINE bool from_float(const sw_cast *cast, double number, cell *out)
 {
     const bool exact = cast->mode == SW_CAST_EXACT;
-    const double scaled = number * (double)cast->up;
+    const double scaled = number * cast->ten_to_scale;
     if (!(fabs(scaled) < 1.5e38))
         return false;
     if (cast->to.kind == SW_INT)
         return give_integer(cast, (sw_wide)number, out) && (!exact || trunc(number) == number);
     if (!exact && fabs(scaled) < 1e15)
-        return give_integer(cast, (int64_t)round(scaled), out);
-    if (decimal_as_printed(cast->to, number, out))
-        return true;
-    return !exact && give_integer(cast, (sw_wide)roundl((long double)number * (long double)cast->up), out);
+        return give_integer(cast, (int64_t)(scaled + copysign(SW_JUST_UNDER_HALF, scaled)), out);
+    sw_wide printed;
+    if (decimal_as_printed(cast->to, number, &printed))
+        return give_integer(cast, printed, out);
+    return !exact &&
+           give_integer(cast, (sw_wide)roundl(number * (long double)sw_ten_to(cast->to.scale)), out);
 }
 
-static bool to_bool(const sw_cast *cast, sw_value from, sw_value *out)
+SW_INLINE bool to_bool(const sw_cast *cast, cell from, cell *out)
 {
     const bool is_float = cast->from.kind == SW_FLOAT;
-    *out = (sw_value){.i = is_float ? from.f != 0 : integer_of(cast->from, from) != 0};
-    return cast->mode == SW_CAST_ROUNDING || !out->i ||
-           (is_float ? from.f == 1 : integer_of(cast->from, from) == cast->down);
+    out->w = is_float ? from.f != 0 : integer_of(cast, from) != 0;
+    return cast->mode == SW_CAST_ROUNDING || !out->w ||
+           (is_float ? from.f == 1 : integer_of(cast, from) == cast->down);
 }
 
-static bool parse(const sw_cast *cast, sw_str text, sw_zone_span *recent, sw_value *out)
+SW_INLINE bool parse(const sw_cast *cast, sw_str text, sw_zone_span *recent, cell *out)
 {
-    sw_value wall;
-    if (!cast->to_zone || !sw_parse_value(SW_TEMPORAL_TYPE(SW_TIMESTAMP, cast->to.unit), text, &wall))
-        return sw_parse_value(cast->to, text, out);
-    return from_wall_clock(cast, (sw_wide)wall.i * (SW_SECOND_NANOS / sw_units_per_second(cast->to.unit)),
-                           recent, out);
+    sw_value value;
+    if (cast->to.kind == SW_INT && sw_parse_int(text, &value.i))
+        return give_integer(cast, value.i, out);
+    if (cast->to_zone && sw_parse_value(SW_TEMPORAL_TYPE(SW_TIMESTAMP, cast->to.unit), text, &value))
+        return from_timestamp(cast, value.i, cast->to.unit, recent, out);
+    const bool parsed = sw_parse_value(cast->to, text, &value);
+    out->w = cast->high > INT64_MAX ? value.w : value.i;
+    return parsed;
 }
 
 /* All that needs no memory. */
-static bool convert(const sw_cast *cast, sw_value from, sw_zone_span *recent, sw_value *out)
+SW_INLINE bool convert(const sw_cast *cast, cell from, sw_zone_span *recent, cell *out)
 {
     *out = from;
     switch (cast->method) {
     case SW_CAST_SAME: return true;
-    case SW_CAST_SCALE: return scale(cast, integer_of(cast->from, from), out);
+    case SW_CAST_SCALE: return scale(cast, integer_of(cast, from), out);
     case SW_CAST_CLOCK: return change_clock(cast, from.i, recent, out);
     case SW_CAST_TO_BOOL: return to_bool(cast, from, out);
-    case SW_CAST_TO_FLOAT: return to_float(cast, from, out);
+    case SW_CAST_TO_FLOAT: return to_float(cast, integer_of(cast, from), out);
     case SW_CAST_FROM_FLOAT: return from_float(cast, from.f, out);
     case SW_CAST_NARROW_FLOAT: return give_float(cast, from.f, out);
     case SW_CAST_PARSE: return parse(cast, from.s, recent, out);
@@ -175,8 +196,10 @@ static bool convert(const sw_cast *cast, sw_value from, sw_zone_span *recent, sw
 
 bool sw_cast_value(const sw_cast *cast, sw_value from, sw_value *out)
 {
-    *out = from;
-    return from.is_null || convert(cast, from, &(sw_zone_span){0}, out);
+    cell result = {0};
+    const bool fits = from.is_null || convert(cast, (cell){.w = from.w}, &(sw_zone_span){0}, &result);
+    *out = (sw_value){.is_null = from.is_null, .w = result.w};
+    return fits;
 }
 
 /* ---- Vector loops ---- */
@@ -262,10 +285,10 @@ static bool convert_all(const sw_cast *cast, const sw_vector *from, size_t rows,
     switch (cast->method) {
     case SW_CAST_SCALE: return scale_all(cast, from, rows, space, out);
     case SW_CAST_TO_FLOAT:
-        if (from->storage != SW_INTS || cast->to.bits != 64 || (!rounds && cast->down > 1))
+        if (from->storage != SW_INTS || cast->to.bits != 64 || (!rounds && cast->from.scale))
             return false;
-        ints_to_floats(from->ints, rows, (double)cast->down, space->floats);
-        return (rounds && cast->down == 1) ||
+        ints_to_floats(from->ints, rows, cast->ten_to_scale, space->floats);
+        return (rounds && !cast->from.scale) ||
                all_ints_within(from, rows, -SW_EXACT_INT_MAX, SW_EXACT_INT_MAX);
     case SW_CAST_FROM_FLOAT:
         return rounds && cast->to.kind == SW_INT && space->storage == SW_INTS &&
@@ -280,6 +303,7 @@ static bool convert_all(const sw_cast *cast, const sw_vector *from, size_t rows,
 typedef struct {
     const sw_cast *cast;
     sw_column *space;
+    sw_printer printer;
     sw_zone_span recent;
     sw_heap *scratch; /* For lists; made on first use. */
     sw_buffer text;
@@ -300,26 +324,35 @@ static sw_status need_scratch(caster *self)
     return SW_OK;
 }
 
-static sw_status print(caster *self, sw_value from, sw_value *out)
+static sw_status print_list(caster *self, sw_str list, cell *out)
 {
-    const sw_printer printer = {self->cast->from, self->cast->from_zone};
-    char scalar[SW_PRINT_BYTES];
-    sw_str text = {scalar, 0};
-    if (printer.type.kind == SW_LIST) {
-        SW_TRY(need_scratch(self));
-        self->text.size = 0;
-        SW_TRY(sw_print_value(&printer, from, &self->text));
-        text = (sw_str){self->text.data, self->text.size};
-    } else {
-        text.size = (size_t)(sw_print_scalar(&printer, from, scalar) - scalar);
-    }
-    char *copy = sw_arena_take(&self->space->text, text.size);
+    SW_TRY(need_scratch(self));
+    self->text.size = 0;
+    SW_TRY(sw_print_value(&self->printer, (sw_value){.s = list}, &self->text));
+    char *copy = sw_arena_take(&self->space->text, self->text.size);
     SW_NEED(sw_heap_ctx(self->space->heap), copy);
-    *out = (sw_value){.s = {memcpy(copy, text.data, text.size), text.size}};
+    out->s = (sw_str){memcpy(copy, self->text.data, self->text.size), self->text.size};
     return SW_OK;
 }
 
-static sw_status convert_items(caster *self, sw_str list, sw_value *out, bool *fits)
+SW_INLINE sw_status print(caster *self, cell from, cell *out)
+{
+    const sw_type *type = &self->printer.type;
+    if (type->kind == SW_LIST)
+        return print_list(self, from.s, out);
+    /* Prints in place, and gives back the room that is left. */
+    char *text = sw_arena_take(&self->space->text, SW_PRINT_BYTES), *end;
+    SW_NEED(sw_heap_ctx(self->space->heap), text);
+    if (type->kind == SW_INT && self->cast->from_storage == SW_INTS)
+        end = sw_print_int(text, from.i);
+    else
+        end = sw_print_scalar(&self->printer, (sw_value){.w = from.w}, text);
+    self->space->text.next = end;
+    out->s = (sw_str){text, (size_t)(end - text)};
+    return SW_OK;
+}
+
+static sw_status convert_items(caster *self, sw_str list, cell *out, bool *fits)
 {
     SW_TRY(need_scratch(self));
     const size_t count = sw_list_length(list);
@@ -332,7 +365,6 @@ static sw_status convert_items(caster *self, sw_str list, sw_value *out, bool *f
     uint32_t misfit;
     SW_TRY(sw_cast_vector(self->cast->items, &items, count, &self->new_items, &items, &misfit));
     *fits = misfit == SW_NO_ROW;
-    *out = (sw_value){0};
     return sw_list_pack(&items, 0, count, &self->space->text, &out->s);
 }
 
@@ -345,28 +377,44 @@ static sw_status report_misfit(const sw_cast *cast, sw_heap *heap, sw_value valu
                    sw_type_name(cast->to).text);
 }
 
+SW_INLINE cell load(const sw_vector *from, size_t row)
+{
+    const size_t width = sw_storage_width(from->storage);
+    return (cell){.w = width == 8 ? from->ints[row] : width == 1 ? from->bools[row] : from->wides[row]};
+}
+
+SW_INLINE void store(const sw_column *to, size_t row, cell value)
+{
+    const size_t width = sw_storage_width(to->storage);
+    if (width == 8)
+        to->ints[row] = value.i;
+    else if (width == 1)
+        to->bools[row] = value.i & 1;
+    else
+        to->wides[row] = value.w;
+}
+
 static sw_status convert_each(caster *self, const sw_vector *from, size_t rows, uint32_t *misfit)
 {
     const sw_cast *cast = self->cast;
+    sw_column *space = self->space;
+    const cell nothing = space->storage == SW_STRS ? (cell){.s = SW_EMPTY_STR} : (cell){.w = 0};
     for (size_t i = 0; i < rows; i++) {
-        const sw_value value = sw_vector_get(from, i);
-        sw_value result;
+        const bool is_valid = sw_is_valid(from, i);
+        cell result = nothing;
         bool fits = true;
-        if (value.is_null)
-            result = value;
-        else if (cast->method == SW_CAST_PRINT)
-            SW_TRY(print(self, value, &result));
-        else if (cast->method == SW_CAST_ITEMS)
-            SW_TRY(convert_items(self, value.s, &result, &fits));
-        else
-            fits = convert(cast, value, &self->recent, &result);
+        if (is_valid && cast->method == SW_CAST_PRINT)
+            SW_TRY(print(self, load(from, i), &result));
+        else if (is_valid && cast->method == SW_CAST_ITEMS)
+            SW_TRY(convert_items(self, from->strs[i], &result, &fits));
+        else if (is_valid)
+            fits = convert(cast, load(from, i), &self->recent, &result);
         if (!fits && !misfit)
-            return report_misfit(cast, self->space->heap, value);
-        if (!fits) {
+            return report_misfit(cast, space->heap, sw_vector_get(from, i));
+        if (!fits)
             *misfit = SW_MIN(*misfit, (uint32_t)i);
-            result.is_null = true;
-        }
-        sw_column_set(self->space, i, 1, result);
+        space->has_nulls |= !(space->valid[i] = is_valid && fits);
+        store(space, i, result);
     }
     return SW_OK;
 }
@@ -389,7 +437,7 @@ sw_status sw_cast_vector(const sw_cast *cast, const sw_vector *from, size_t rows
     *out = (sw_vector){.storage = space->storage, .values = space->values, .valid = source.valid};
     if (convert_all(cast, &source, rows, space, out))
         return SW_OK;
-    caster self = {.cast = cast, .space = space};
+    caster self = {.cast = cast, .space = space, .printer = {cast->from, cast->from_zone}};
     const sw_status status = convert_each(&self, &source, rows, misfit);
     sw_heap_free(self.scratch);
     *out = sw_column_view(space);

@@ -35,7 +35,10 @@ typedef struct sw_cast {
         SW_CAST_BYTES,
         SW_CAST_ITEMS,
     } method;
-    sw_wide up, down, low, high;
+    sw_storage from_storage;
+    sw_wide up, down;
+    double ten_to_scale; /* Of the decimal that a float converts to or from. */
+    sw_wide low, high;   /* Of the new type. */
     const sw_zone *from_zone, *to_zone;
     const struct sw_cast *items;
 } sw_cast;
@@ -59,12 +62,22 @@ bool sw_cast_value(const sw_cast *cast, sw_value from, sw_value *out);
 /* The least and greatest stored value of a type that is stored as integers. */
 void sw_type_range(sw_type type, sw_wide *low, sw_wide *high);
 
+/* Adding this and cutting the fraction rounds halves up, and still keeps this very number down. */
+#define SW_JUST_UNDER_HALF 0.49999999999999994
+
 sw_wide sw_ten_to(int power); /* 0 to 38. */
+
+/* Rounds toward zero. The divisor is positive. Dividing 128 bits is a slow call, and seldom needed. */
+static inline sw_wide sw_divide_wide(sw_wide value, sw_wide divisor)
+{
+    return value == (int64_t)value && divisor <= INT64_MAX ? (int64_t)value / (int64_t)divisor
+                                                           : value / divisor;
+}
 
 /* Rounds halves away from zero. The divisor is positive. */
 static inline sw_wide sw_divide_rounding(sw_wide value, sw_wide divisor)
 {
-    const sw_wide quotient = value / divisor, rest = value - quotient * divisor;
+    const sw_wide quotient = sw_divide_wide(value, divisor), rest = value - quotient * divisor;
     const sw_wide size = rest < 0 ? -rest : rest;
     return size < divisor - size ? quotient : quotient + (value < 0 ? -1 : 1);
 }

@@ -66,10 +66,10 @@ static void plan_numbers(sw_cast *cast)
         cast->method = to.bits >= from.bits ? SW_CAST_SAME : SW_CAST_NARROW_FLOAT;
     } else if (from.kind == SW_FLOAT) {
         cast->method = SW_CAST_FROM_FLOAT;
-        cast->up = sw_ten_to(to.scale);
+        cast->ten_to_scale = (double)sw_ten_to(to.scale);
     } else if (to.kind == SW_FLOAT) {
         cast->method = SW_CAST_TO_FLOAT;
-        cast->down = sw_ten_to(from.scale);
+        cast->ten_to_scale = (double)sw_ten_to(from.scale);
     } else {
         plan_scale(cast, sw_ten_to(to.scale), sw_ten_to(from.scale));
     }
@@ -100,7 +100,8 @@ static void plan_lists(sw_cast *cast);
 
 static sw_cast plan(sw_type from, sw_type to, sw_cast_mode mode)
 {
-    sw_cast cast = {.from = from, .to = to, .mode = mode, .up = 1, .down = 1};
+    sw_cast cast = {
+        .from = from, .to = to, .mode = mode, .from_storage = sw_storage_of(from), .up = 1, .down = 1};
     if (to.kind != SW_FLOAT)
         sw_type_range(to, &cast.low, &cast.high);
     if (sw_type_equal(from, to))
@@ -150,7 +151,7 @@ bool sw_cast_is_lossless(sw_type from, sw_type to)
         return cast.down == 1 && low >= cast.low / cast.up && high <= cast.high / cast.up;
     case SW_CAST_TO_FLOAT:
         sw_type_range(from, &low, &high);
-        return cast.down == 1 && high < (sw_wide)1 << (to.bits == 64 ? 53 : to.bits == 32 ? 24 : 11);
+        return !from.scale && high < (sw_wide)1 << (to.bits == 64 ? 53 : to.bits == 32 ? 24 : 11);
     case SW_CAST_ITEMS: return sw_cast_is_lossless(*from.item, *to.item);
     default: return false;
     }

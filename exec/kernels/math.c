@@ -15,10 +15,10 @@ typedef struct {
     sw_wide low, high; /* Of the result's type. */
 } math_rule;
 
-/* Unlike round(), this vectorizes. Adding the float just under a half keeps 0.49999999999999994 down. */
+/* Unlike round(), this vectorizes. */
 SW_INLINE double round_half_away(double value)
 {
-    return trunc(value + copysign(0.49999999999999994, value));
+    return trunc(value + copysign(SW_JUST_UNDER_HALF, value));
 }
 
 static double logarithm(double value, double base)
@@ -74,13 +74,12 @@ SW_VECTORIZED static bool change_signs(const int64_t *in, size_t rows, bool all,
 
 static sw_wide compute_integer(const math_rule *rule, sw_wide value)
 {
-    switch (rule->function) {
-    case NEGATE: return -value;
-    case ABSOLUTE: return value < 0 ? -value : value;
-    case FLOOR: return (value / rule->step - (value % rule->step < 0)) * rule->step;
-    case CEILING: return (value / rule->step + (value % rule->step > 0)) * rule->step;
-    default: return sw_divide_rounding(value, rule->step) * rule->step;
-    }
+    if (rule->function <= ABSOLUTE)
+        return rule->function == NEGATE || value < 0 ? -value : value;
+    if (rule->function == ROUND)
+        return sw_divide_rounding(value, rule->step) * rule->step;
+    const sw_wide cut = sw_divide_wide(value, rule->step) * rule->step;
+    return cut + rule->step * (rule->function == FLOOR ? -(cut > value) : cut < value);
 }
 
 static sw_status run_integers(sw_run *run)

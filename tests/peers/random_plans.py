@@ -369,6 +369,32 @@ class Builder:
             self.derive(frame, call, query, columns=columns, ordered=False, most_rows=3 * frame.most_rows)
         )
 
+    def describe(self, frame):
+        name, value = self.fresh("x"), exprs.random_addend(self.rng, frame.exact, ["int"])
+        figures = {"count": "count(v)", "nulls": "count(*) - count(v)", "mean": "mean(v)", "std": "stddev(v)"}
+        figures |= {"min": "min(v)", **{f"{n}%": f"quantile_cont(v, {n / 100})" for n in (25, 50, 75)}, "max": "max(v)"}
+        row = f"SELECT unnest({list(figures)}), unnest([{', '.join(figures.values())}]), unnest(range(9))"
+        query = f"FROM ({row} FROM (SELECT {value.sql}::DOUBLE AS v FROM $)) t(statistic, {name}, _o)"
+        call = f'.with_columns({value.plan}.alias("{name}")).select("{name}").describe()'
+        columns = (Column("statistic", "str"), Column(name, "approx"))
+        return self.apart(self.derive(frame, call, query, columns=columns, ordered=True, most_rows=9))
+
+    def transpose(self, frame):
+        counts = [f'col("{column.name}").count()' for column in frame.columns]
+        columns = (Column(self.fresh("x"), "str"), Column(self.fresh("x"), "int", ROW_BITS))
+        call = f".select([{', '.join(counts)}]).transpose(include_header=True).xrename({names(columns)})"
+        labels, counts = [each.name for each in frame.columns], [f"count({each.name})" for each in frame.columns]
+        rows = f"SELECT unnest({labels}), unnest([{', '.join(counts)}]), unnest(range({len(labels)})) FROM $"
+        query = f"FROM ({rows}) t({listed(columns)}, _o)"
+        return self.derive(frame, call, query, columns=columns, ordered=True, most_rows=len(labels))
+
+    def fn_select(self, frame):
+        frame, limit = self.in_order(frame), self.any_count() * self.rng.choice([1, -1])
+        test, columns = random_expr(self.rng, frame.exact, "bool"), self.some(frame.exact)
+        call = f".fn_select([], [{test.plan}], [], [{', '.join(of_column(each).plan for each in columns)}], {limit})"
+        query = f"SELECT {listed(columns)}, _o FROM $ WHERE {test.sql} ORDER BY _o {'DESC' * (limit < 0)}"
+        return self.derive(frame, call, query + f" LIMIT {abs(limit)}" * (limit != 0), columns=tuple(columns))
+
     # ---- Joins ----
 
     def key_pairs(self, left, right, most):
@@ -452,11 +478,12 @@ def asof_query(left, right, on, by, added, strategy, limited):
 
 
 STEPS = [
-    *[Builder.filter, Builder.with_columns, Builder.join] * 4,
-    *[Builder.group_by, Builder.window] * 3,
-    *[Builder.sort, Builder.select, Builder.unique, Builder.slice, Builder.join_asof] * 2,
+    *[Builder.filter, Builder.with_columns, Builder.join] * 6,
+    *[Builder.group_by, Builder.window] * 5,
+    *[Builder.sort, Builder.select, Builder.unique, Builder.slice, Builder.join_asof] * 3,
     *[Builder.rename, Builder.drop_nulls, Builder.top_k, Builder.stack, Builder.hstack, Builder.explode],
     *[Builder.implode, Builder.pivot, Builder.unpivot, Builder.cross_join],
+    *[Builder.describe, Builder.transpose, Builder.fn_select],
 ]
 
 
