@@ -209,7 +209,11 @@ class Builder:
         return self.derive(self.in_order(frame), call, query, most_rows=min(frame.most_rows, count))
 
     def slice(self, frame):
-        how, count, offset = self.rng.choice(["limit", "head", "tail", "slice"]), self.any_count(), self.any_count() // 4
+        how, count, offset = (
+            self.rng.choice(["limit", "head", "tail", "slice"]),
+            self.any_count(),
+            self.any_count() // 4,
+        )
         if how == "slice":
             return self.sliced(frame, f".slice({offset}, {count})", count, offset)
         return self.sliced(frame, f".{how}({count})", count, from_end=how == "tail")
