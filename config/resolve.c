@@ -64,9 +64,12 @@ static sw_status find_run_params(const resolver *self, const sw_param *extra)
     int count = 0;
     if (extra)
         names[count++] = extra->name;
-    for (int i = 0; !extra && i < config->param_count; i++)
-        if (config->params[i].origin != SW_FROM_FILE || strstr(config->params[i].text, "${today"))
-            names[count++] = config->params[i].name;
+    for (int i = 0; !extra && i < config->param_count; i++) {
+        const sw_config_entry *param = &config->params[i];
+        const bool varies = param->origin != SW_FROM_FILE || strstr(param->text, "${today");
+        if (varies && strcmp(param->name, "today") != 0)
+            names[count++] = param->name;
+    }
     self->job->run_params = (sw_names){names, count};
     return SW_OK;
 }
