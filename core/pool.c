@@ -97,7 +97,8 @@ static bool open_region(sw_pool *pool)
     pool->start = pool->mapping + (sw_round_up(address, huge_page) - address);
     /* Where huge pages are always on, one must not reach past the end. */
     madvise(pool->mapping, pool->size + huge_page, MADV_NOHUGEPAGE);
-    madvise(pool->start, pool->size, MADV_HUGEPAGE);
+    /* A small query then touches little. */
+    madvise(pool->start + huge_page, pool->size - huge_page, MADV_HUGEPAGE);
     *(sw_block *)pool->start = (sw_block){.size = pool->size};
     enter_bin(pool, (sw_block *)pool->start);
     return true;

@@ -2,12 +2,9 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <linux/magic.h>
 #include <pthread.h>
-#include <stdlib.h>
-#include <sys/stat.h>
-#include <sys/vfs.h>
-#include <unistd.h>
+
+#include "io/scratch.h"
 
 enum { RINGS_MAX = 8 }; /* Each is a descriptor. */
 
@@ -47,34 +44,6 @@ sw_spill_space *sw_spill_space_of(sw_ctx *ctx)
     const bool first =
         __atomic_compare_exchange_n(&ctx->spill, &space, made, false, __ATOMIC_ACQ_REL, __ATOMIC_ACQUIRE);
     return first ? made : space;
-}
-
-/* A file in a tmpfs is memory, and would defeat the limit. */
-static bool is_writable_disk(const char *directory)
-{
-    struct statfs system;
-    return directory && access(directory, W_OK | X_OK) == 0 && statfs(directory, &system) == 0 &&
-           system.f_type != TMPFS_MAGIC && system.f_type != RAMFS_MAGIC;
-}
-
-static sw_status open_disk(sw_spill_space *space, int index)
-{
-    sw_ctx *ctx = space->ctx;
-    const char *directory = NULL;
-    if (ctx->settings.spill_dir_count) {
-        directory = ctx->settings.spill_dirs[index];
-        mkdir(directory, 0777); /* If this matters and fails, so does the open. */
-    }
-    const char *const usual[] = {getenv("TMPDIR"), "/var/tmp", "/tmp", ".", getenv("HOME")};
-    for (size_t i = 0; !directory && i < SW_COUNT(usual); i++)
-        directory = is_writable_disk(usual[i]) ? usual[i] : NULL;
-    if (!directory)
-        return sw_fail(ctx, SW_IO,
-                       "found no disk to spill to; name a directory with --spill-dir or [spill] dir");
-    space->disks[index] =
-        (disk){.file = sw_file_open_unnamed(ctx->run, directory, true), .gaps = {.heap = ctx->run}};
-    SW_NEED(ctx, space->disks[index].file);
-    return SW_OK;
 }
 
 /* `on->gaps` has room for one more. */
@@ -160,7 +129,8 @@ static sw_status take_locked(sw_spill_space *space, uint32_t blocks, sw_extent *
     disk *on = &space->disks[index];
     space->next_disk = (index + 1) % space->disk_count;
     if (!on->file)
-        SW_TRY(open_disk(space, index));
+        *on = (disk){.file = sw_scratch_open(space->ctx->run, index, true), .gaps = {.heap = space->ctx->run}};
+    SW_NEED(space->ctx, on->file);
     /* Extents separate the gaps, so with this much room giving one back never allocates. */
     SW_TRY(sw_buffer_reserve(&on->gaps, (on->extents_out + 3) * sizeof(gap) - on->gaps.size));
     *extent = (sw_extent){.blocks = blocks, .disk = (uint32_t)index};
