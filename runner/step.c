@@ -4,6 +4,8 @@
 #include "runner/fingerprint.h"
 #include "runner/summary.h"
 
+enum { RELISTINGS_MAX = 20 };
+
 _Static_assert((int)SW_JOB_MODE_MERGE == (int)SW_MODE_MERGE && (int)SW_JOB_LOCK_FAIL == (int)SW_LOCK_FAIL,
                "a job's choices are in the order of the output's");
 
@@ -214,9 +216,33 @@ static sw_status attempt(void *arg)
     return SW_OK;
 }
 
+static bool failed_by_replaced_input(const sw_step *step, sw_status status)
+{
+    if ((status != SW_DATA && status != SW_NO_INPUT) || step->ctx->cannot_restart)
+        return false;
+    const sw_source *source = NULL;
+    for (int i = 0; (source = sw_plan_source(step->plan, i)); i++)
+        if (sw_source_was_replaced(source))
+            return true;
+    return false;
+}
+
+/* Another job's commit may take away the files of a dataset while they are read. */
+static sw_status outlast_commits(sw_step *step)
+{
+    sw_status status = sw_retry(step->ctx, attempt, step);
+    for (int tries = 1; tries < RELISTINGS_MAX && failed_by_replaced_input(step, status); tries++) {
+        SW_TRY(sw_ctx_reset(step->ctx));
+        sw_note(step->ctx, "an input was replaced during the run; starting again");
+        SW_TRY(sw_step_list_inputs(step));
+        status = sw_retry(step->ctx, attempt, step);
+    }
+    return status;
+}
+
 sw_status sw_step_execute(sw_step *step)
 {
-    SW_TRY(sw_retry(step->ctx, attempt, step));
+    SW_TRY(outlast_commits(step));
     /* The result is out, so a late signal or timeout must not hold back its rejects. */
     step->ctx->deadline = 0;
     const sw_source *source = NULL;
