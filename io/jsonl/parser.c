@@ -4,8 +4,10 @@
 #include "io/jsonl/parser.h"
 
 #include "core/text.h"
+#include "io/jsonl/marks.h"
 #include "io/text/convert.h"
 #include "io/text/json.h"
+#include "io/text/match.h"
 #include "io/text/observe.h"
 
 enum {
@@ -17,12 +19,44 @@ enum {
     MAP_SPARSITY = 8,
 };
 
-/* The bytes that led to a key last time. */
+/* The bytes that led to a key last time. Zeroed, it matches nothing. */
 typedef struct {
-    char text[55];
-    uint8_t size; /* 0 if there is none. */
-    int parent, key;
+    uint64_t words[2], masks[2]; /* The first 16. */
+    int context;                 /* From context_of. */
+    int key;
+    uint8_t size;
+    char rest[39];
 } shortcut;
+
+/* A key may be reached from inside its parent, or under its dotted name at the top. */
+SW_INLINE int context_of(int parent)
+{
+    return parent - TOP + 1;
+}
+
+SW_INLINE bool can_take(const shortcut *path, const char *at, int parent)
+{
+    const uint64_t differs = ((sw_load64(at) & path->masks[0]) ^ path->words[0]) |
+                             ((sw_load64(at + 8) & path->masks[1]) ^ path->words[1]);
+    if (differs | (unsigned)(path->context ^ context_of(parent)))
+        return false;
+    return path->size <= 16 ||
+           sw_str_equal_padded((sw_str){at + 16, path->size - 16U}, (sw_str){path->rest, path->size - 16U});
+}
+
+static void learn(shortcut *path, sw_str text, int parent, int key)
+{
+    if (text.size > 16 + sizeof path->rest)
+        return;
+    const size_t after_8 = text.size - SW_MIN(text.size, 8), after_16 = text.size - SW_MIN(text.size, 16);
+    *path =
+        (shortcut){.words = {sw_load_prefix(text.data, text.size), sw_load_prefix(text.data + 8, after_8)},
+                   .masks = {sw_first_bits(8 * text.size), sw_first_bits(8 * after_8)},
+                   .context = context_of(parent),
+                   .key = key,
+                   .size = (uint8_t)text.size};
+    memcpy(path->rest, text.data + 16, after_16);
+}
 
 /* One for each column. */
 typedef struct {
@@ -53,6 +87,7 @@ typedef struct {
     size_t tile_rows;
     token *tokens; /* tile_rows for each place. */
     bool has_escapes;
+    sw_json_marks marks;
 
     /* Of one call. */
     sw_text_tile *tile;
@@ -105,7 +140,8 @@ sw_text_parser *sw_jsonl_new_parser(sw_heap *heap, const sw_text_columns *column
                            .wanted = wanted,
                            .wanted_count = count,
                            .tile_rows = tile_rows_for(count)};
-    self->keys.heap = self->name.heap = self->members.heap = self->scratch.heap = heap;
+    self->keys.heap = self->marks.space.heap = self->name.heap = self->members.heap = self->scratch.heap =
+        heap;
     self->tokens = sw_alloc(heap, self->tile_rows * ((size_t)count + 1) * sizeof(token));
     if (!self->tokens ||
         sw_buffer_reserve(&self->keys, (size_t)columns->names->count * sizeof(key_state)) != SW_OK ||
@@ -189,37 +225,44 @@ static const char *read_key(jsonl_parser *self, const char *start, int parent, i
         return mistake(self, name, "a key in UTF-8, without a NUL");
     if ((self->status = find_column(self, parent, key)) != SW_OK)
         return NULL;
-    shortcut *path = shortcut_after(self, parent, previous);
-    if (*key != NO_KEY && is_first == (previous == NO_KEY) && (size_t)(at - start) <= sizeof path->text) {
-        *path = (shortcut){.size = (uint8_t)(at - start), .parent = parent, .key = *key};
-        memcpy(path->text, start, path->size);
-    }
+    if (*key != NO_KEY && is_first == (previous == NO_KEY))
+        learn(shortcut_after(self, parent, previous), (sw_str){start, (size_t)(at - start)}, parent, *key);
     return at;
 }
 
-/* A number without an exponent is measured by one look at its digits. */
-SW_INLINE const char *skip_number(sw_matcher match, const char *at, char newline)
+static const char *skip_any_value(jsonl_parser *self, const char *at)
 {
-    const char *digits = at + (*at == '-');
-    const uint64_t others =
-        match(digits, SW_AT_MOST, '0' - 1) | ~match(digits, SW_AT_MOST, '9') | UINT64_C(3) << 62;
-    const int whole = __builtin_ctzll(others);
-    const bool has_point = digits[whole] == '.';
-    const int size = has_point ? __builtin_ctzll(others & (others - 1)) : whole;
-    const bool is_plain = (whole > 0) & ((digits[0] != '0') | (whole == 1)) & (size != whole + 1) &
-                          (size < 62) & ((digits[size] | 0x20) != 'e');
-    return SW_LIKELY(is_plain) ? digits + size : sw_json_skip_value(at, newline);
+    const char newline = self->marks.newline;
+    return *at == '"' ? sw_json_skip_string(at, newline, &self->has_escapes)
+                      : sw_json_skip_value(at, newline);
 }
 
-SW_INLINE const char *skip_value(sw_matcher match, jsonl_parser *self, const char *at, char newline)
+/* The marks measure a string without escapes and a number without an exponent. */
+SW_INLINE const char *skip_value(jsonl_parser *self, const char *data, const char *at)
 {
-    if (*at == '"')
-        return sw_json_skip_string(match, at, newline, &self->has_escapes);
-    if (*at <= '9')
-        return skip_number(match, at, newline);
-    if (sw_load32(at) == sw_load32("null") || sw_load32(at) == sw_load32("true"))
-        return at + 4;
-    return sw_json_skip_value(at, newline);
+    if (*at == '"') {
+        const char *end = at + 1;
+        int size = 0;
+        do {
+            size = __builtin_ctzll(sw_marks_from(self->marks.stops, (size_t)(end - data)));
+            end += size;
+        } while (SW_UNLIKELY(size == SW_MARKS_AHEAD));
+        return SW_LIKELY(*end == '"') ? end + 1 : skip_any_value(self, at);
+    }
+    if (*at > '9') {
+        if (sw_load32(at) == sw_load32("null") || sw_load32(at) == sw_load32("true"))
+            return at + 4;
+        return *at == 'f' && sw_load32(at + 1) == sw_load32("alse") ? at + 5 : skip_any_value(self, at);
+    }
+    const bool is_negative = *at == '-';
+    const uint64_t others = sw_marks_from(self->marks.non_digits, (size_t)(at - data)) ^ is_negative;
+    const int whole = __builtin_ctzll(others);
+    int size = whole;
+    if (at[whole] == '.')
+        size = (int)sw_keep_scalar((uint32_t)__builtin_ctzll(others & (others - 1)));
+    const bool is_plain = (whole > is_negative) & ((at[is_negative] != '0') | (whole == 1 + is_negative)) &
+                          (size != whole + 1) & (size < SW_MARKS_AHEAD) & ((at[size] | 0x20) != 'e');
+    return SW_LIKELY(is_plain) ? at + size : skip_any_value(self, at);
 }
 
 static bool note_member(jsonl_parser *self, int key, const char *start, const char *end)
@@ -247,8 +290,7 @@ static void weigh_object(jsonl_parser *self, int key, int key_count)
 }
 
 /* `at` is the row's opening brace. Gives the byte after its closing one, or NULL. */
-SW_INLINE const char *read_row(sw_matcher match, jsonl_parser *self, bool observes, const char *at,
-                               char newline)
+SW_INLINE const char *read_row(jsonl_parser *self, bool observes, const char *at, char newline)
 {
     const char *data = self->tile->block.text.data;
     token *tokens = self->tokens + self->tile->rows;
@@ -258,8 +300,7 @@ SW_INLINE const char *read_row(sw_matcher match, jsonl_parser *self, bool observ
     for (bool is_first = true;;) {
         int key = path->key;
         bool has_ended = false;
-        if (SW_LIKELY(path->size && path->parent == parent &&
-                      sw_str_equal_padded((sw_str){at, path->size}, (sw_str){path->text, path->size}))) {
+        if (SW_LIKELY(can_take(path, at, parent))) {
             at += path->size;
         } else if (*at == '}') {
             has_ended = true;
@@ -292,7 +333,7 @@ SW_INLINE const char *read_row(sw_matcher match, jsonl_parser *self, bool observ
             continue;
         }
         const char *start = at;
-        if (!(at = skip_value(match, self, at, newline)))
+        if (!(at = skip_value(self, data, at)))
             return mistake(self, start, "a valid value");
         if (SW_UNLIKELY(key == NO_KEY)) {
             static const shortcut none = {.size = 0};
@@ -315,11 +356,11 @@ SW_INLINE const char *read_row(sw_matcher match, jsonl_parser *self, bool observ
 static const char *give_up_row(jsonl_parser *self, const char *start)
 {
     sw_text_tile *tile = self->tile;
-    const char *end = rawmemchr(self->mistake_at, tile->layout->dialect.newline);
-    const sw_str line = {start, (size_t)(end - start)},
-                 rest = {self->mistake_at, (size_t)(end - self->mistake_at)};
+    const char *end = rawmemchr(start, tile->layout->dialect.newline);
     if (self->status != SW_OK)
         return end;
+    const sw_str line = {start, (size_t)(end - start)},
+                 rest = {self->mistake_at, (size_t)(end - self->mistake_at)};
     if (!sw_is_utf8(line) || memchr(line.data, '\0', line.size))
         self->status = sw_tile_flaw(tile, tile->rows, false, "the line is not UTF-8 text; " SW_ENCODING_HINT);
     else
@@ -333,7 +374,7 @@ static const char *give_up_row(jsonl_parser *self, const char *start)
     return end;
 }
 
-SW_INLINE void read_rows(sw_matcher match, jsonl_parser *self, bool observes)
+SW_INLINE void read_rows(jsonl_parser *self, bool observes)
 {
     sw_text_tile *tile = self->tile;
     const char newline = tile->layout->dialect.newline;
@@ -344,9 +385,9 @@ SW_INLINE void read_rows(sw_matcher match, jsonl_parser *self, bool observes)
             *(at = sw_json_skip_spaces(at + sw_bom_size((sw_str){at, (size_t)(end - at)}), newline)) ==
                 newline)
             continue;
-        self->mistake_at = at;
-        at =
-            *at == '{' ? read_row(match, self, observes, at, newline) : mistake(self, at, "an opening brace");
+        while (SW_UNLIKELY(at >= data + self->marks.rows_end))
+            sw_json_marks_extend(&self->marks);
+        at = *at == '{' ? read_row(self, observes, at, newline) : mistake(self, at, "an opening brace");
         if (at && *at != newline && *(at = sw_json_skip_spaces(at, newline)) != newline)
             at = mistake(self, at, "the end of the line");
         at = at ? at : give_up_row(self, start);
@@ -356,28 +397,31 @@ SW_INLINE void read_rows(sw_matcher match, jsonl_parser *self, bool observes)
     tile->next = (size_t)(at - data);
 }
 
-SW_INLINE void split_with(sw_matcher match, jsonl_parser *self)
+SW_VECTORIZED static void read_rows_for(jsonl_parser *self)
 {
-    read_rows(match, self, false);
+    if (self->growing)
+        read_rows(self, true);
+    else
+        read_rows(self, false);
 }
 
-SW_INLINE void observe_with(sw_matcher match, jsonl_parser *self)
+static sw_status read_tile(jsonl_parser *self, sw_text_tile *tile, size_t most)
 {
-    read_rows(match, self, true);
+    self->tile = tile;
+    self->most_rows = most;
+    if (!tile->next)
+        SW_TRY(sw_json_marks_start(&self->marks, tile->block.text, tile->layout->dialect.newline));
+    read_rows_for(self);
+    return self->status;
 }
-
-SW_FOR_EACH_CPU(split_rows, split_with, jsonl_parser)
-SW_FOR_EACH_CPU(observe_rows, observe_with, jsonl_parser)
 
 sw_status sw_jsonl_split(sw_text_parser *parser, sw_text_tile *tile, size_t most)
 {
     jsonl_parser *self = (jsonl_parser *)parser;
-    self->tile = tile;
-    self->most_rows = SW_MIN(most, self->tile_rows);
+
     self->has_escapes = false;
     memset(self->tokens, 0, self->tile_rows * (size_t)self->wanted_count * sizeof(token));
-    split_rows(self);
-    SW_TRY(self->status);
+    SW_TRY(read_tile(self, tile, SW_MIN(most, self->tile_rows)));
     return sw_tile_check_utf8(tile);
 }
 
@@ -419,14 +463,11 @@ sw_status sw_jsonl_observe(sw_text_parser *parser, sw_text_tile *tile, sw_text_c
 {
     jsonl_parser *self = (jsonl_parser *)parser;
     const bool is_utf8 = sw_is_utf8(tile->block.text);
-    self->tile = tile;
     self->growing = columns;
-    self->most_rows = 1;
     while (tile->next < tile->block.text.size) {
         sw_tile_clear(tile);
         self->members.size = 0;
-        observe_rows(self);
-        SW_TRY(self->status);
+        SW_TRY(read_tile(self, tile, 1));
         if (!is_utf8)
             SW_TRY(sw_tile_check_utf8(tile));
         if (!tile->flaw_count)

@@ -295,8 +295,10 @@ static size_t needed_bytes(const sw_text_feed *feed)
     /* A long row is joined to its last chunk in a buffer of its own. */
     const size_t joined =
         catalog->longest_row > 4 * SW_KIB ? 2 * catalog->longest_row + feed->chunk_bytes : 0;
-    return (size_t)feed->ctx->lanes * (feed->chunk_bytes + joined + small_input + 16 * SW_KIB) + joined +
-           shared_input;
+    /* The JSON parser keeps two bits for each byte. */
+    const size_t marks = catalog->syntax->is_json ? SW_MAX(feed->chunk_bytes, joined) / 4 : 0;
+    return (size_t)feed->ctx->lanes * (feed->chunk_bytes + joined + marks + small_input + 16 * SW_KIB) +
+           joined + shared_input;
 }
 
 sw_text_feed *sw_text_feed_new(sw_heap *heap, const sw_text_catalog *catalog, const sw_scan_request *request,

@@ -3,6 +3,7 @@
 #include <utf8proc.h>
 
 #include "core/digits.h"
+#include "io/text/match.h"
 
 /* -1 if these are not four hex digits. */
 static int read_hex(const char *at)
@@ -41,10 +42,22 @@ static const char *read_escape(const char *at, int *code)
     return at + 12;
 }
 
-const char *sw_json_skip_escape(const char *at)
+const char *sw_json_skip_string(const char *at, char newline, bool *has_escapes)
 {
-    int code = 0;
-    return read_escape(at, &code);
+    for (at++; at;) {
+        const uint64_t stops =
+            sw_match(at, SW_EQUAL, '"') | sw_match(at, SW_EQUAL, '\\') | sw_match(at, SW_EQUAL, newline);
+        if (SW_UNLIKELY(!stops)) {
+            at += 64;
+            continue;
+        }
+        at += __builtin_ctzll(stops);
+        if (SW_LIKELY(*at == '"'))
+            return at + 1;
+        *has_escapes = true;
+        at = *at == '\\' ? read_escape(at, &(int){0}) : NULL;
+    }
+    return NULL;
 }
 
 size_t sw_json_unescape(sw_str escaped, char *to)
@@ -129,7 +142,7 @@ static const char *skip_value(const char *at, char newline, int depth)
 {
     bool has_escapes = false;
     switch (*at) {
-    case '"': return sw_json_skip_string(sw_match, at, newline, &has_escapes);
+    case '"': return sw_json_skip_string(at, newline, &has_escapes);
     case '[':
     case '{': return skip_container(at, newline, depth);
     case 't': return skip_word(at, "true");

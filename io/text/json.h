@@ -4,7 +4,6 @@
 #pragma once
 
 #include "core/buffer.h"
-#include "io/text/match.h"
 
 static inline const char *sw_json_skip_spaces(const char *at, char newline)
 {
@@ -13,27 +12,8 @@ static inline const char *sw_json_skip_spaces(const char *at, char newline)
     return at;
 }
 
-/* `at` is a backslash. */
-const char *sw_json_skip_escape(const char *at);
-
 /* `at` is the opening quote. */
-SW_INLINE const char *sw_json_skip_string(sw_matcher match, const char *at, char newline, bool *has_escapes)
-{
-    for (at++; at;) {
-        const uint64_t stops =
-            match(at, SW_EQUAL, '"') | match(at, SW_EQUAL, '\\') | match(at, SW_EQUAL, newline);
-        if (SW_UNLIKELY(!stops)) {
-            at += 64;
-            continue;
-        }
-        at += __builtin_ctzll(stops);
-        if (SW_LIKELY(*at == '"'))
-            return at + 1;
-        *has_escapes = true;
-        at = *at == '\\' ? sw_json_skip_escape(at) : NULL;
-    }
-    return NULL;
-}
+const char *sw_json_skip_string(const char *at, char newline, bool *has_escapes);
 
 /* Any value. NaN and Infinity count as numbers. */
 const char *sw_json_skip_value(const char *at, char newline);
