@@ -99,7 +99,7 @@ static sw_status open_draft(sw_write *write)
 
 static sw_status note_partition(sw_dataset_draft *staged, sw_str partition, const char *directory)
 {
-    /* Only zeros of both signs, which sort as equal, can return to a directory. */
+    /* A large partition has several files, and NaNs of different bits share a directory. */
     if (sw_path_kind_of(directory) == SW_PATH_DIRECTORY) {
         staged->index++;
         return SW_OK;

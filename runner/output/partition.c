@@ -3,6 +3,7 @@
 #include "core/text.h"
 #include "exec/map.h"
 #include "exec/operators.h"
+#include "io/stats.h"
 #include "runner/output/internal.h"
 
 static const sw_field *partition_field(const sw_write *write, int key)
@@ -67,31 +68,15 @@ sw_status sw_write_bind(sw_write *write, const sw_schema *stored, const char *co
     return SW_OK;
 }
 
-/* The first owned column in which the partition has another value; -1 if there is none. */
-static int first_foreign_key(const sw_write *write, const sw_value *partition)
-{
-    for (int key = 0; key < write->partition_count; key++) {
-        const sw_storage storage = sw_storage_of(partition_field(write, key)->type);
-        if (write->owned[key] && sw_value_compare(storage, *write->owned[key], partition[key]) != 0)
-            return key;
-    }
-    return -1;
-}
-
 typedef struct {
-    sw_write *write;
-    const sw_split *split;
-} guard;
+    sw_map map;
+    const sw_write *write;
+} owner_check;
 
-static sw_status open_if_owned(void *arg, const sw_value *partition, sw_file **file)
+static sw_status fail_outside(const sw_write *write, int key, sw_value value)
 {
-    const guard *self = arg;
-    sw_write *write = self->write;
-    const int key = first_foreign_key(write, partition);
-    if (key < 0)
-        return self->split->open(self->split->arg, partition, file);
     const sw_field *field = partition_field(write, key);
-    const char *found = sw_value_text(write->heap, field->type, partition[key]);
+    const char *found = sw_value_text(write->heap, field->type, value);
     SW_NEED(write->ctx, found);
     return sw_fail(
         write->ctx, SW_DATA,
@@ -101,10 +86,35 @@ static sw_status open_if_owned(void *arg, const sw_value *partition, sw_file **f
         sw_excerpt(sw_str_of(write->rows.owned_values[key])).text);
 }
 
-static sw_status pass_close(void *arg, const sw_written_file *written)
+static bool are_all(const sw_vector *values, size_t rows, sw_value wanted)
 {
-    const guard *self = arg;
-    return self->split->close(self->split->arg, written);
+    const sw_stats stats = sw_stats_of(values, rows, NULL);
+    return stats.no_nulls && values->storage != SW_FLOATS && stats.has_min && stats.has_max &&
+           sw_value_compare(values->storage, stats.min, wanted) == 0 &&
+           sw_value_compare(values->storage, stats.max, wanted) == 0;
+}
+
+static sw_status check_owned(sw_map *map, sw_map_lane *lane, const sw_batch *batch)
+{
+    (void)lane;
+    const sw_write *write = ((owner_check *)map)->write;
+    for (int key = 0; key < write->partition_count; key++) {
+        const sw_vector *values = &batch->columns[write->partition_by[key]];
+        if (!write->owned[key] || are_all(values, batch->rows, *write->owned[key]))
+            continue;
+        for (size_t row = 0; row < batch->rows; row++)
+            if (sw_value_compare(values->storage, sw_vector_get(values, row), *write->owned[key]) != 0)
+                return fail_outside(write, key, sw_vector_get(values, row));
+    }
+    return SW_OK;
+}
+
+static sw_stream *refuse_rows_outside(const sw_write *write, sw_stream *rows)
+{
+    owner_check *check = sw_map_new(rows, sizeof *check, write->schema, check_owned);
+    if (check)
+        check->write = write;
+    return (sw_stream *)check;
 }
 
 static bool is_partition_column(const sw_write *write, int column)
@@ -115,7 +125,7 @@ static bool is_partition_column(const sw_write *write, int column)
     return false;
 }
 
-/* Whether the rows of each partition come together as they are. Rows outside an owned one end the run. */
+/* Whether the rows of each partition come together as they are. */
 static bool arrive_grouped(const sw_write *write, const sw_sort_key *order, int order_count)
 {
     int grouped = write->owned_count;
@@ -125,13 +135,34 @@ static bool arrive_grouped(const sw_write *write, const sw_sort_key *order, int 
     return grouped == write->partition_count;
 }
 
+/* The two zeros sort as equal but are different partitions, so floats are sorted by their bits. Sets *bits
+ * to the schema that shows them so, or to NULL if no partition column is a float. */
+static sw_status floats_as_bits(const sw_write *write, sw_schema **bits)
+{
+    *bits = NULL;
+    for (int key = 0; key < write->partition_count; key++) {
+        if (partition_field(write, key)->type.kind != SW_FLOAT)
+            continue;
+        if (!*bits)
+            *bits = sw_schema_pick(write->heap, write->schema, NULL, write->schema->count);
+        SW_NEED(write->ctx, *bits);
+        (*bits)->fields[write->partition_by[key]].type = SW_INT64;
+    }
+    return SW_OK;
+}
+
 /* Sorts the rows by partition unless they are grouped, and notes the order that they then have. */
 static sw_stream *group_by_partition(sw_write *write, sw_stream *rows, const sw_schema *incoming)
 {
     const int count = write->partition_count, given_count = write->rows.sorted_by_count;
     sw_sort_key *order = rows ? SW_NEW(write->heap, sw_sort_key, count + given_count) : NULL;
-    if (!order)
+    sw_schema *bits = NULL;
+    if (!order || floats_as_bits(write, &bits) != SW_OK)
         return NULL;
+    for (int key = 0; key < count; key++)
+        order[key].column = write->partition_by[key];
+    if (bits)
+        return sw_reinterpret(sw_sort(sw_reinterpret(rows, bits), order, count), write->schema);
     sw_sort_key *given = order + count;
     for (int i = 0; i < given_count; i++) {
         const sw_sort_key *key = &write->rows.sorted_by[i];
@@ -143,8 +174,6 @@ static sw_stream *group_by_partition(sw_write *write, sw_stream *rows, const sw_
         write->sorted_by_count = given_count;
         return rows;
     }
-    for (int key = 0; key < count; key++)
-        order[key].column = write->partition_by[key];
     write->sorted_by = order;
     write->sorted_by_count = count;
     for (int i = 0; i < given_count; i++)
@@ -184,15 +213,16 @@ sw_status sw_write_partitions(sw_write *write, const sw_partition_target *target
     const sw_schema *incoming = write->rows.rows->schema;
     sw_stream *rows =
         sw_conform(write->rows.rows, write->schema, output->options.path, &write->incoming_rows);
+    if (write->owned_count)
+        rows = refuse_rows_outside(write, rows);
     if (rows && target->reduce)
         rows = target->reduce(write, rows);
     sw_write_options options = {.compression = output->compression};
     rows = arrange(write, group_by_partition(write, rows, incoming), target->omit_partitions, &options);
     SW_NEED(ctx, rows);
 
-    guard guarded = {write, &target->split};
-    const sw_split split = {write->partition_count, target->split.file_bytes, open_if_owned, pass_close,
-                            &guarded};
+    sw_split split = target->split;
+    split.key_count = write->partition_count;
     sw_writer *writer =
         sw_split_writer_new(write->heap, output->options.format, &options, &split, write->rows.keep_order);
     SW_NEED(ctx, writer);
