@@ -1,5 +1,7 @@
 #include "io/write/target.h"
 
+#include "io/scratch.h"
+
 static sw_status append(sw_write_target *target, const char *bytes, size_t size)
 {
     if (!size)
@@ -41,8 +43,7 @@ static sw_status park_footer(sw_write_target *target)
 {
     sw_ctx *ctx = sw_heap_ctx(target->heap);
     if (!target->parked) {
-        const char *directory = ctx->settings.spill_dir_count ? ctx->settings.spill_dirs[0] : "/var/tmp";
-        target->parked = sw_file_open_unnamed(target->file_heap, directory, false);
+        target->parked = sw_scratch_open(target->file_heap, 0, false);
         SW_NEED(ctx, target->parked);
     }
     SW_TRY(sw_file_write(target->parked, target->footer.data, target->footer.size));
