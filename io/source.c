@@ -87,6 +87,11 @@ static int compare_listed(const void *left, const void *right, void *arg)
     return order ? order : (a->order > b->order) - (a->order < b->order);
 }
 
+static int compare_tables(const void *a, const void *b)
+{
+    return strcmp(((const sw_table_version *)a)->path, ((const sw_table_version *)b)->path);
+}
+
 static int compare_names(const void *a, const void *b)
 {
     return strcmp(*(const char *const *)a, *(const char *const *)b);
@@ -140,6 +145,9 @@ static sw_status list(sw_source *source, sw_listing *listing)
     size_t count = listing->files.size / sizeof *files;
     if (count)
         qsort_r(files, count, sizeof *files, compare_listed, source);
+    /* From here on, a file's `table` says only whether it has one. */
+    if (source->table_count)
+        qsort(listing->tables.data, (size_t)source->table_count, sizeof *source->tables, compare_tables);
     SW_TRY(choose_format(source, files, count));
     count = drop_strays(source, files, count);
     for (size_t i = 0; i < count; i++)
