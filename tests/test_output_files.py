@@ -160,6 +160,13 @@ def test_an_unchanged_run_is_skipped_while_its_output_stands(out):
     assert ran() and rows(out[0], BY_N) == ["1,5"]
 
 
+@each_kind
+def test_a_full_disk_names_the_output(out):
+    write("in.csv", "day,n\n" + "".join(f"1,{n * n % 1000003}\n" for n in range(20_000)))
+    err = save('scan("in.csv")', *out, code=74, under=("prlimit", "--fsize=9999")).err
+    assert f"cannot write {out[0]}: File too large" in err and os.listdir() == ["in.csv"]
+
+
 def test_a_file_and_a_dataset_replace_each_other():
     save(ONE, "t.parquet")
     save(TWO, "t.parquet", *BY_DAY)

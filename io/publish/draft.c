@@ -143,6 +143,16 @@ sw_draft *sw_draft_new_directory(sw_heap *parent, const char *directory)
     return made ? draft : NULL;
 }
 
+sw_status sw_blame_target(sw_ctx *ctx, sw_status status, const char *target)
+{
+    const char *name = status == SW_IO ? strstr(ctx->message, "/" DRAFT_PREFIX) : NULL;
+    const char *reason = name ? strstr(name, ": ") : NULL;
+    if (!reason)
+        return status;
+    sw_ctx_clear_error(ctx);
+    return sw_fail(ctx, status, "cannot write %s%s", target, reason);
+}
+
 static sw_status publish(sw_draft *draft, sw_status (*move)(sw_ctx *, const char *, const char *))
 {
     sw_ctx *ctx = sw_heap_ctx(draft->heap);
@@ -157,7 +167,9 @@ static sw_status publish(sw_draft *draft, sw_status (*move)(sw_ctx *, const char
 
 sw_status sw_draft_publish(sw_draft *draft)
 {
-    return draft->in_place ? SW_OK : publish(draft, sw_rename);
+    if (draft->in_place)
+        return SW_OK;
+    return sw_blame_target(sw_heap_ctx(draft->heap), publish(draft, sw_rename), draft->target);
 }
 
 sw_status sw_draft_publish_over_directory(sw_draft *draft)
@@ -177,5 +189,5 @@ sw_status sw_publish_bytes(sw_ctx *ctx, const char *target, const void *bytes, s
     sw_heap *heap = sw_heap_new(ctx->heap);
     const sw_status status = write_and_publish(ctx, sw_draft_new(heap, target), bytes, size);
     sw_heap_free(heap);
-    return status;
+    return sw_blame_target(ctx, status, target);
 }

@@ -31,5 +31,9 @@ SW_MUST_CHECK sw_status sw_publish_bytes(sw_ctx *ctx, const char *target, const 
 /* An empty directory inside `directory`, for files that the caller moves to their places. */
 sw_draft *sw_draft_new_directory(sw_heap *parent, const char *directory);
 
+/* Passes a status on. If the recorded error names a draft, which means nothing to a user, it then names
+ * `target` in its place. Only while no lane runs. */
+sw_status sw_blame_target(sw_ctx *ctx, sw_status status, const char *target);
+
 /* Removes the drafts in a directory that no live process holds, as far as it can. */
 void sw_remove_dead_drafts(sw_ctx *ctx, const char *directory);

@@ -163,7 +163,7 @@ sw_status sw_output_write(sw_output *output, sw_ctx *ctx, const sw_output_rows *
     sw_write *write = SW_NEW(heap, sw_write, 1);
     SW_NEED(ctx, write);
     *write = (sw_write){.output = output, .ctx = ctx, .heap = heap, .rows = *rows};
-    SW_TRY(output->ops->write(write));
+    SW_TRY(sw_blame_target(ctx, output->ops->write(write), output->options.path));
     ctx->progress.rows = write->pending.rows;
     *pending = &write->pending;
     return SW_OK;
@@ -188,7 +188,7 @@ sw_status sw_output_commit(sw_pending *pending, const sw_commit_record *record)
     pthread_mutex_unlock(&output->mutex);
     progress->rows = pending->rows;
     progress->rows_read = rows_read;
-    return status;
+    return sw_blame_target(write->ctx, status, output->options.path);
 }
 
 void sw_output_close(sw_output *output)
