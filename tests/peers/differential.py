@@ -24,8 +24,9 @@ from random_tables import random_tables
 
 PLANS_PER_TABLES = 25
 ARROW_TYPES = {"int": pa.int64(), "dec": pa.decimal128(38, 2), "str": pa.string(), "bool": pa.bool_()}
-ARROW_TYPES |= {"date": pa.date32(), "ts": pa.timestamp("us")}
+ARROW_TYPES |= {"date": pa.date32(), "ts": pa.timestamp("us"), "u64": pa.uint64(), "time": pa.time64("us")}
 FAMILIES = {"int": "int", "dec": "decimal", "str": "string", "bool": "bool", "date": "date", "ts": "timestamp"}
+FAMILIES |= {"u64": "uint64", "time": "time"}
 
 
 def connect(tables):

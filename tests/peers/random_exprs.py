@@ -5,13 +5,26 @@ from dataclasses import dataclass
 
 from random_tables import WORDS, random_date, random_timestamp
 
-KINDS = ["int", "int", "float", "dec", "str", "str", "bool", "date", "ts"]
+KINDS = ["int", "int", "float", "dec", "str", "str", "bool", "date", "ts", "u64", "time"]
 SQL_TYPES = {"int": "BIGINT", "dec": "DECIMAL(38,2)", "str": "VARCHAR", "bool": "BOOLEAN", "date": "DATE"}
-SQL_TYPES |= {"ts": "TIMESTAMP", "float": "DOUBLE", "real": "DOUBLE", "approx": "DOUBLE"}
+SQL_TYPES |= {
+    "ts": "TIMESTAMP",
+    "float": "DOUBLE",
+    "real": "DOUBLE",
+    "approx": "DOUBLE",
+    "u64": "UBIGINT",
+    "time": "TIME",
+}
 
 # Sums and products take operands of at most this many bits, and a frame has fewer than 2 ** ROW_BITS rows.
 SMALL_BITS = 24
-ROW_BITS = 17
+ROW_BITS = 20
+
+CAST_LITERALS = {
+    "dec": ("decimal(6,2)", ["0", "1.5", "-2.25", "30.01"]),
+    "u64": ("uint64", [7, 2**63 + 5, 2**64 - 1]),
+    "time": ("time", ["00:00:00", "09:30:00", "17:00:00"]),
+}
 
 FLOOR_MOD = "(({0} % nullif({1}, 0) + {1}) % nullif({1}, 0))"
 
@@ -103,6 +116,8 @@ RULES = {
         ("str str", "{0}.str_ends_with({1})", "ends_with({0}, {1})"),
         ("str", '{0}.str_contains("^a|b.$", regex=True)', "regexp_matches({0}, '^a|b.$')"),
     ],
+    "u64": [("u64", "({0} // 2)", "({0} // 2)"), ("int", '{0}.abs().cast("uint64")', "abs({0})")],
+    "time": [("ts", '{0}.cast("time")', "{0}"), ("time", '{0}.truncate("1h")', "make_time(hour({0}), 0, 0)")],
     "date": [
         ("ts", '{0}.cast("date")', "{0}"),
         ("date", "({0} + 3)", "({0} + 3)"),
@@ -162,9 +177,10 @@ def random_literal(rng, kind):
     if kind in ("float", "real", "approx"):
         number = rng.choice(["0.0", "0.25", "2.5", "-3.0", "40.75", "nan"])
         return typed('float("nan")' if number == "nan" else number, f"'{number}'", kind, 8)
-    if kind == "dec":
-        number = rng.choice(["0", "1.5", "-2.25", "30.01"])
-        return typed(f'lit("{number}").cast("decimal(6,2)")', number, kind, 12)
+    if kind in CAST_LITERALS:
+        type_name, texts = CAST_LITERALS[kind]
+        text = rng.choice(texts)
+        return typed(f'lit("{text}").cast("{type_name}")', f"'{text}'", kind, 12 * (kind == "dec"))
     if kind == "str":
         word = rng.choice(WORDS)
         return typed(json.dumps(word, ensure_ascii=False), f"'{word}'", kind)
@@ -183,7 +199,7 @@ def random_leaf(rng, columns, kind, literal_share):
     if candidates and rng.random() >= literal_share:
         return of_column(rng.choice(candidates))
     literal = random_literal(rng, kind)
-    return Expr(literal.plan if kind == "dec" else f"lit({literal.plan})", literal.sql, kind, literal.bits)
+    return Expr(literal.plan if kind in CAST_LITERALS else f"lit({literal.plan})", literal.sql, kind, literal.bits)
 
 
 def made_small(rng, value):
@@ -199,6 +215,29 @@ def random_membership(rng, columns, depth):
     items = [random_literal(rng, value.kind) for _ in range(rng.choice([1, 3, 12]))]
     plan = f"{value.plan}.is_in([{', '.join(item.plan for item in items)}])"
     return typed(plan, f"{value.sql} IN ({', '.join(item.sql for item in items)})", "bool")
+
+
+def random_predicate(rng, column):
+    """In `predicates`, None and NaN are one missing value."""
+    sign = rng.choice(["==", "!=", "<", "<=", ">", ">=", "in"])
+    missing = f"({column.name} IS NULL{f' OR isnan({column.name})' * (column.kind == 'float')})"
+    value = random_literal(rng, column.kind)
+    if "nan" in value.plan or rng.random() < 0.15:
+        sign = rng.choice(["==", "!="])
+        return f'("{column.name}", "{sign}", None)', f"{'NOT' * (sign == '!=')} {missing}"
+    if sign == "in":
+        return f'("{column.name}", "in", [{value.plan}, None])', f"({column.name} = {value.sql} OR {missing})"
+    sql = f"({column.name} {sign} {value.sql} {'OR' if sign == '!=' else 'AND NOT'} {missing})"
+    return f'("{column.name}", "{sign}", {value.plan})', sql
+
+
+def random_predicates(rng, columns):
+    usable = [column for column in columns if column.kind not in CAST_LITERALS]
+    groups = [
+        [random_predicate(rng, rng.choice(usable)) for _ in range(rng.randint(1, 2))] for _ in range(rng.randint(1, 2))
+    ]
+    plan = ", ".join(f"[{', '.join(text for text, _ in group)}]" for group in groups)
+    return f"[{plan}]", " OR ".join(" AND ".join(sql for _, sql in group) for group in groups)
 
 
 def random_expr(rng, columns, kind, depth=2, literal_share=0.03):

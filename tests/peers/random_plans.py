@@ -86,8 +86,11 @@ class Builder:
 
     def source(self):
         table = self.rng.choice(self.tables)
-        query = f"SELECT {listed(table.columns)}, _o FROM {table.name}"
-        self.made.append(Frame(self.fresh("f"), table.scan, query, (), table.columns, table.data.num_rows, True))
+        scan, query = table.scan(), f"SELECT {listed(table.columns)}, _o FROM {table.name}"
+        if self.rng.random() < 0.12:
+            plan, sql = exprs.random_predicates(self.rng, table.columns)
+            scan, query = table.scan(f", predicates={plan}"), f"{query} WHERE {sql}"
+        self.made.append(Frame(self.fresh("f"), scan, query, (), table.columns, table.data.num_rows, True))
         return self.made[-1]
 
     def grow(self, frame, steps):
@@ -166,6 +169,22 @@ class Builder:
         elif draw < 0.45:
             test = exprs.typed(f"{test.plan}.fill_null(True)", f"coalesce({test.sql}, true)", "bool")
         return self.derive(frame, f".filter({test.plan})", f"SELECT * FROM $ WHERE {test.sql}")
+
+    def guarded_cast(self, frame):
+        """The cast would fail on the rows that the first filter drops, so it must not move ahead of that."""
+        text, number = Column(self.fresh("x"), "str"), exprs.random_addend(self.rng, frame.exact, ["int"])
+        guard = random_expr(self.rng, frame.exact, "bool")
+        plan, sql = (
+            f'if_else({guard.plan}, {number.plan}.cast("str"), "n/a")',
+            f"if({guard.sql}, {number.sql}::TEXT, 'n/a')",
+        )
+        frame = self.assign(self.in_order(frame), {text.name: exprs.typed(plan, sql, "str")})
+        frame = self.derive(frame, f".filter({guard.plan})", f"SELECT * FROM $ WHERE {guard.sql}")
+        frame = self.rng.choice([Builder.sort, Builder.window, Builder.stack, Builder.filter, Builder.cross_join])(
+            self, frame
+        )
+        query = f"SELECT * FROM $ WHERE {text.name}::BIGINT != 1"
+        return self.derive(frame, f'.filter(col("{text.name}").cast("int") != 1)', query)
 
     def drop_nulls(self, frame):
         return self.without_nulls(frame, self.some(frame.exact, 2))
@@ -306,6 +325,10 @@ class Builder:
         if draw < 0.3 and clocks:
             bar = f"time_bucket(INTERVAL 6 HOUR, {clocks[0].name})"
             return self.grouped(frame, f'.group_by_bar("{clocks[0].name}", "6h").agg', clocks[:1], [bar])
+        if draw < 0.45:
+            key, name = random_expr(self.rng, frame.exact, self.rng.choice(["int", "str", "bool"])), self.fresh("g")
+            call = f'.group_by({key.plan}.alias("{name}")).agg'
+            return self.grouped(frame, call, [Column(name, key.kind, key.bits)], [key.sql])
         keys = self.some(frame.exact)
         return self.grouped(
             self.as_keys(frame, keys), f".group_by({names(keys)}).agg", keys, [key.name for key in keys]
@@ -341,6 +364,11 @@ class Builder:
             over = f".over({names(keys)}{f', order_by={names(by)}' * bool(by)})" if keys or by else ""
             if value:
                 values[self.fresh("x")] = replace(value, plan=value.plan + over)
+        for value in values.values():
+            if value.kind != "approx" and self.rng.random() < 0.1:
+                other = random_expr(self.rng, frame.exact, value.kind, 0)
+                query = f"SELECT * FROM $ QUALIFY {value.sql} >= {other.sql}"
+                return self.derive(frame, f".filter({value.plan} >= {other.plan})", query)
         return self.assign(frame, values) if values else frame
 
     def pivot(self, frame):
@@ -407,21 +435,41 @@ class Builder:
         chosen = self.some(alike or pairs, most) if pairs else []
         return chosen if len({a for a, _ in chosen}) == len({b for _, b in chosen}) == len(chosen) else chosen[:1]
 
+    def beside(self, left, right, keys):
+        """The right side under the names that a join gives it, and its keys' names in the plan.
+
+        Half the time only SQL renames it, so that the product has to settle the clashes."""
+        taken = {column.name for column in left.columns}
+        if self.rng.random() < 0.5 or any(column.name.endswith("_right") for column in left.columns + right.columns):
+            made = self.apart(right)
+            return made, made.name, [made.columns[right.columns.index(key)].name for key in keys]
+        made = self.renamed(
+            right,
+            [
+                self.fresh("r") if each in keys else each.name + "_right" * (each.name in taken)
+                for each in right.columns
+            ],
+        )
+        return made, right.name, [key.name for key in keys]
+
     def join(self, left):
         kind = self.rng.choice(["inner", "inner", "left", "left", "right", "full", "semi", "anti"])
-        right = self.apart(self.other())
-        pairs = self.key_pairs(left, right, 2)
+        given = self.other()
+        pairs = self.key_pairs(left, given, 2)
         if not pairs:
             return self.cross_join(left)
-        keys, rows = [b for _, b in pairs], (left.most_rows + 1) * (right.most_rows + 1)
+        keys, rows = [b for _, b in pairs], (left.most_rows + 1) * (given.most_rows + 1)
         where = self.rng.random() < 0.25
         if rows > ROWS_MAX and (where or kind not in ("semi", "anti")):
-            left, right = self.at_most(left, ROWS_MAX // 2), self.at_most(right, ROWS_MAX // 2)
-            right = self.in_order(right)
-            right, rows = self.unique_on(right, keys, "first"), left.most_rows + right.most_rows
-        added = [column for column in right.columns if column not in keys]
+            given = self.unique_on(self.in_order(given), keys, "first")
+            rows = left.most_rows + given.most_rows
+        places = [given.columns.index(key) for key in keys]
+        right, right_name, key_names = self.beside(left, given, keys)
+        pairs = [(a, right.columns[place]) for (a, _), place in zip(pairs, places, strict=True)]
+        added = [column for place, column in enumerate(right.columns) if place not in places]
         on = " AND ".join(f"{a.name} = {b.name}" for a, b in pairs)
-        call = f".{kind}_join({right.name}, {[(a.name, b.name) for a, b in pairs]}".replace("'", '"')
+        named = [(a.name, name) for (a, _), name in zip(pairs, key_names, strict=True)]
+        call = f".{kind}_join({right_name}, {named}".replace("'", '"')
         if where:
             test = random_expr(self.rng, left.exact + [column for column in right.exact if column in added], "bool")
             call, on = f"{call}, where={test.plan}", f"{on} AND {test.sql}"
@@ -487,7 +535,7 @@ STEPS = [
     *[Builder.sort, Builder.select, Builder.unique, Builder.slice, Builder.join_asof] * 3,
     *[Builder.rename, Builder.drop_nulls, Builder.top_k, Builder.stack, Builder.hstack, Builder.explode],
     *[Builder.implode, Builder.pivot, Builder.unpivot, Builder.cross_join],
-    *[Builder.describe, Builder.transpose, Builder.fn_select],
+    *[Builder.describe, Builder.transpose, Builder.fn_select, Builder.guarded_cast],
 ]
 
 

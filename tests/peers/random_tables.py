@@ -2,11 +2,12 @@
 
 import random
 from dataclasses import dataclass
-from datetime import date, datetime, timedelta
+from datetime import date, datetime, time, timedelta
 from decimal import Decimal
 from pathlib import Path
 
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.csv
 import pyarrow.parquet
 from helpers import save
@@ -14,6 +15,7 @@ from helpers import save
 WORDS = ["", "a", "b", "ab", "a-b", "A b ", " é€", "abcdefgh", "abcdefghi", "abcdefghijklmnop-q", "12", "-7", 'x,"y']
 FLOATS = [float("nan"), float("inf"), float("-inf"), 0.0, -0.0]
 SIZES = [0, 1, 3, 9, *[40] * 6, *[200] * 6, *[700] * 4, 2500, 2500, 9000]
+MANY_ROWS = 70000  # More than a morsel, and enough to spill unforced at 32 MiB.
 
 
 @dataclass(frozen=True)
@@ -38,15 +40,14 @@ class Table:
 
     @property
     def path(self):
-        return self.name + {"files": "", "native": ".swt"}.get(self.form, f".{self.form}")
+        return self.name + {"files": "", "partitions": "", "native": ".swt"}.get(self.form, f".{self.form}")
 
-    @property
-    def scan(self):
+    def scan(self, options=""):
         if self.form != "csv":
-            return f'scan("{self.path}")'
-        types = {"dec": "decimal(12,2)", "ts": "timestamp"}
+            return f'scan("{self.path}"{options})'
+        types = {"dec": "decimal(12,2)", "ts": "timestamp", "u64": "uint64"}
         schema = ", ".join(f'"{column.name}": "{types.get(column.kind, column.kind)}"' for column in self.columns)
-        return f'scan("{self.path}", schema={{{schema}}})'
+        return f'scan("{self.path}", schema={{{schema}}}{options})'
 
     def write(self, folder):
         path, rows = Path(folder, self.path), self.data.num_rows
@@ -57,6 +58,11 @@ class Table:
             path.mkdir()
             for part, (first, end) in enumerate([(0, rows // 3), (rows // 3, rows // 3), (rows // 3, rows)]):
                 pyarrow.parquet.write_table(self.data[first:end], path / f"{part}.parquet", **layout)
+        elif self.form == "partitions":
+            for part in range(3):
+                (path / f"p={part}").mkdir(parents=True)
+                data = self.data.filter(pc.field("p") == part).drop_columns("p")
+                pyarrow.parquet.write_table(data, path / f"p={part}/0.parquet", **layout)
         else:
             pyarrow.parquet.write_table(self.data, path.with_suffix(".parquet"), **layout)
         if self.form == "native":
@@ -99,6 +105,8 @@ SHAPES = [
     (Column("b", "bool"), [pa.bool_()], lambda rng: rng.random() < 0.5),
     (Column("d", "date"), [pa.date32()], random_date),
     (Column("t", "ts"), [pa.timestamp("us")], random_timestamp),
+    (Column("u", "u64"), [pa.uint64()], lambda rng: rng.choice([0, 2**63, 2**64 - 40]) + rng.randrange(40)),
+    (Column("h", "time"), [pa.time64("us")], lambda rng: time(rng.randrange(24), rng.choice([0, 30]))),
 ]
 
 
@@ -117,11 +125,14 @@ def random_tables(seed):
     rng = random.Random(seed)
     tables = []
     for number in range(4):
-        rows = rng.choice(SIZES)
-        shapes = SHAPES[:1] + rng.sample(SHAPES[1:], rng.randint(4, 8))
+        rows = MANY_ROWS if rng.random() < 0.005 else rng.choice(SIZES)
+        shapes = SHAPES[:1] + rng.sample(SHAPES[1:], rng.randint(4, 9))
         data = {
             column.name: pa.array(random_values(rng, draw, rows), rng.choice(types)) for column, types, draw in shapes
         }
-        form = rng.choice(["parquet", "files", "native", "csv"])
-        tables.append(Table(f"t{number}", tuple(shape[0] for shape in shapes), pa.table(data), form))
+        columns, form = [shape[0] for shape in shapes], rng.choice(["parquet", "files", "partitions", "native", "csv"])
+        if form == "partitions":
+            columns.append(Column("p", "int", 4))
+            data["p"] = pa.array([3 * row // rows for row in range(rows)], pa.int64())
+        tables.append(Table(f"t{number}", tuple(columns), pa.table(data), form))
     return tables
