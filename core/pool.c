@@ -3,7 +3,7 @@
  *
  * Whether a request succeeds must depend on the bytes in use, not on how lanes happened to interleave.
  * So when enough is free but scattered, the block is mapped outside, and as many free pages inside are
- * retired (handed back to the system) until it goes. */
+ * retired (handed back to the system). */
 #include "core/pool.h"
 
 #include <stdlib.h>
@@ -161,7 +161,8 @@ static void restore_retired(sw_pool *pool)
 static bool retire_enough(sw_pool *pool)
 {
     const size_t page = (size_t)getpagesize();
-    for (int bin = SW_POOL_BINS - 1; bin >= bin_of(2 * page) + 1; bin--) {
+    /* The smallest first, since they are the least use. */
+    for (int bin = bin_of(4 * page); bin < SW_POOL_BINS; bin++) {
         while (pool->bins[bin] && pool->retired_bytes < pool->outside_bytes) {
             const size_t wanted = pool->outside_bytes - pool->retired_bytes + 2 * page;
             sw_block *block = cut(pool, pool->bins[bin], SW_MIN(wanted, pool->bins[bin]->size));
@@ -185,14 +186,14 @@ static sw_block *map_outside(sw_pool *pool, size_t size)
         block = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (block == MAP_FAILED) {
         pool->outside_bytes -= bytes;
-        restore_retired(pool);
         return NULL;
     }
+    madvise(block, bytes, MADV_HUGEPAGE);
     *block = (sw_block){.size = size, .is_outside = true};
     return block;
 }
 
-static sw_block *find_block(sw_pool *pool, size_t size)
+static sw_block *find_inside(sw_pool *pool, size_t size)
 {
     const int own_bin = bin_of(size);
     int tries = 16; /* Blocks in its own bin may be too small, and the search must stay short. */
@@ -204,7 +205,18 @@ static sw_block *find_block(sw_pool *pool, size_t size)
         if (larger)
             return cut(pool, pool->bins[bin + __builtin_ctzll(larger)], size);
     }
-    return map_outside(pool, size);
+    return NULL;
+}
+
+static sw_block *find_block(sw_pool *pool, size_t size)
+{
+    sw_block *block = find_inside(pool, size);
+    /* Pages stay retired for a while, as an outside block is often followed by another. */
+    if (!block && pool->retired_bytes > pool->outside_bytes + 2 * size + pool->size / 64) {
+        restore_retired(pool);
+        block = find_inside(pool, size);
+    }
+    return block ? block : map_outside(pool, size);
 }
 
 static void return_block(sw_pool *pool, sw_block *block)
@@ -216,7 +228,6 @@ static void return_block(sw_pool *pool, sw_block *block)
     const size_t bytes = sw_round_up(block->size, (size_t)getpagesize());
     munmap(block, bytes);
     pool->outside_bytes -= bytes;
-    restore_retired(pool);
 }
 
 #endif

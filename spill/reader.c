@@ -96,14 +96,16 @@ static sw_status fetch(sw_bucket_reader *reader, strand_cursor *cursor)
     const size_t size = (size_t)place.blocks * SW_DISK_BLOCK;
     if (!reader->ring)
         reader->ring = sw_spill_ring(reader->set->space);
-    sw_page *page = reader->ring ? sw_page_new(reader->heap, size) : NULL;
+    /* Blocks of one size replace each other in the pool. */
+    const size_t usual = reader->set->page_size, capacity = size > usual / 2 ? SW_MAX(size, usual) : size;
+    sw_page *page = reader->ring ? sw_page_new(reader->heap, capacity) : NULL;
     SW_NEED(reader->ctx, page);
     page->transfer = (sw_transfer){.file = sw_extent_file(reader->set->space, place),
                                    .bytes = page->bytes,
                                    .size = size,
                                    .offset = place.offset};
     sw_page_enqueue(&cursor->fetching, page);
-    reader->fetching_bytes += sw_page_footprint(size);
+    reader->fetching_bytes += sw_page_footprint(capacity);
     cursor->next_fetch += cursor->step;
     return sw_ring_queue(reader->ring, &page->transfer);
 }
