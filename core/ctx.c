@@ -9,7 +9,7 @@
 #include "core/pool.h"
 
 /* Resident memory outside the pool: code and libraries, and each lane's stack and ring. */
-static const size_t PROCESS_RESERVE = 7 * SW_MIB;
+static const size_t PROCESS_RESERVE = 7680 * SW_KIB;
 static const size_t LANE_RESERVE = 256 * SW_KIB;
 
 typedef struct {
