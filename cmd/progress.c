@@ -42,7 +42,7 @@ static line describe(const progress *self, bool with_bar)
     if (self->counts_values)
         add(&out, "%s of %s values", count_text(done).text, count_text(total).text);
     else
-        add(&out, "stage %d/%d", SW_MIN(stage + 1, SW_MAX(stages, 1)), SW_MAX(stages, 1));
+        add(&out, "stage %d/%d", SW_MAX(stage, 1), SW_MAX(SW_MAX(stage, 1), stages));
     if (!self->counts_values && total)
         add(&out, ", %.0f%% read", 100 * share);
     if (!self->counts_values)

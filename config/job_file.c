@@ -118,22 +118,24 @@ static sw_status take_param(reader *file, sw_config_entry entry)
     return sw_config_set_param(config, entry);
 }
 
-static sw_status take_pair(reader *file, const char *written_section, const char *key, const char *value)
+static const char *copy_trimmed(sw_heap *heap, const char *text)
+{
+    const sw_str trimmed = sw_trim_spaces(sw_str_of(text));
+    return sw_copy_text(heap, trimmed.data, trimmed.size);
+}
+
+static sw_status take_pair(reader *file, const char *section, const char *key, const char *value)
 {
     sw_heap *heap = file->config->heap;
-    const sw_str trimmed = sw_trim_spaces(sw_str_of(written_section));
-    const char *section = sw_copy_text(heap, trimmed.data, trimmed.size);
-    SW_NEED(file->ctx, section);
-    const sw_setting *setting = sw_setting_named(section, key);
-
-    /* A list takes the quotes off each of its items. */
-    const bool is_list = setting && (setting->kind == SW_SETTING_NAMES || setting->kind == SW_SETTING_PATHS);
-    const sw_str text = is_list ? without_comment(value) : sw_unquote(without_comment(value));
+    const sw_str text = sw_unquote(without_comment(value));
+    section = copy_trimmed(heap, section);
+    key = copy_trimmed(heap, key);
     const sw_config_entry entry = {key, sw_copy_text(heap, text.data, text.size), SW_FROM_FILE, file->line};
-    SW_NEED(file->ctx, entry.text);
+    SW_NEED(file->ctx, section && key && entry.text);
 
     if (strcasecmp(section, "params") == 0)
         return take_param(file, entry);
+    const sw_setting *setting = sw_setting_named(section, key);
     if (!setting)
         return refuse_unknown(file, section, key);
     int *first_line = &file->line_of_setting[setting - sw_setting_table];

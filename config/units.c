@@ -7,12 +7,34 @@
 #include "core/calendar.h"
 #include "core/text.h"
 
+/* Text that is copied from a web page has no-break spaces. */
+static bool is_space(const char *bytes, size_t size)
+{
+    return size == 1 ? isspace((unsigned char)*bytes) : memcmp(bytes, "\u00a0", size) == 0;
+}
+
+static size_t space_at_start(sw_str text)
+{
+    for (size_t size = 1; size <= SW_MIN(text.size, 2); size++)
+        if (is_space(text.data, size))
+            return size;
+    return 0;
+}
+
+static size_t space_at_end(sw_str text)
+{
+    for (size_t size = 1; size <= SW_MIN(text.size, 2); size++)
+        if (is_space(text.data + text.size - size, size))
+            return size;
+    return 0;
+}
+
 sw_str sw_trim_spaces(sw_str text)
 {
-    while (text.size && isspace((unsigned char)text.data[0]))
-        text = (sw_str){text.data + 1, text.size - 1};
-    while (text.size && isspace((unsigned char)text.data[text.size - 1]))
-        text.size--;
+    for (size_t size; (size = space_at_start(text));)
+        text = (sw_str){text.data + size, text.size - size};
+    for (size_t size; (size = space_at_end(text));)
+        text.size -= size;
     return text;
 }
 

@@ -34,6 +34,8 @@ def result(job, *flags, **how):
         JOB.replace("\n", "  \n\n\t"),
         JOB.replace(" = ", "="),
         JOB.replace(" = ", ": "),
+        JOB.replace(" ", "\xa0"),
+        JOB.replace("n, name", '"n, name"'),
         JOB.replace("\n", " # a remark\n"),
         JOB.replace("\n", " ;a remark\n"),
         JOB.replace("[job]", "[ Job ]").replace("plan =", "PLAN =").replace("[params]", "[PARAMS]"),
