@@ -1,0 +1,84 @@
+"""PyArrow, DuckDB and Polars read the Parquet that we write."""
+
+from pathlib import Path
+
+import duckdb
+import polars as pl
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+from helpers import lines, save
+from parquet_tables import every_type, same
+from polars.testing import assert_frame_equal
+
+# Each leads the writer to another encoding.
+SHAPES = {
+    "counter": "i",
+    "steps": "(i * 1000 + hash(i) % 900)::INT",
+    "noise": "hash(i)",
+    "wrapping": "(hash(i) % 4294967296)::UINTEGER",
+    "few": "hash(i) % 20",
+    "runs": "i // 500",
+    "cents": "(hash(i) % 50000) / 100",
+    "reals": "hash(i) / 7e18",
+    "narrow_reals": "(hash(i) / 7e18)::FLOAT",
+    "hex": "md5(i::VARCHAR)",
+    "sorted_text": "printf('customer/%09d', i * 3)",
+    "urls": "'https://example.org/' || ['a', 'bb', 'ccc'][1 + i % 3] || '/page-' || hash(i) % 1000000",
+    "labels": "'label ' || hash(i) % 300",
+    "sparse": "CASE WHEN hash(i) % 100 = 0 THEN i END",
+    "late_values": "CASE WHEN i > 40000 THEN 'v' || i % 10 END",
+    "outgrows_its_dictionary": "CASE WHEN i < 9000 THEN hash(i) % 5 ELSE hash(i) END",
+    "text_outgrows": "CASE WHEN i < 9000 THEN 'v' || hash(i) % 5 ELSE md5(i::VARCHAR) END",
+}
+
+
+def check_copy(source, *flags):
+    save(f'scan("{source}")', "out.parquet", *flags)
+    same(pq.read_table("out.parquet", page_checksum_verification=True), pq.read_table(source))
+    assert_frame_equal(pl.read_parquet("out.parquet"), pl.read_parquet(source), check_exact=True)
+    assert duckdb.sql("DESCRIBE FROM 'out.parquet'").fetchall() == duckdb.sql(f"DESCRIBE FROM '{source}'").fetchall()
+    assert duckdb.sql(f"SELECT count(*) FROM (FROM '{source}' EXCEPT ALL FROM 'out.parquet')").fetchone() == (0,)
+    save('scan("out.parquet")', "again.parquet")
+    same(pq.read_table("again.parquet"), pq.read_table(source))
+
+
+@pytest.mark.parametrize("rows", [0, 1, 9000])
+def test_every_type(rows):
+    pq.write_table(every_type(rows), "t.parquet")
+    check_copy("t.parquet")
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+def test_shapes_are_read_back_and_no_larger_than_usual(shape):
+    query = f"SELECT {SHAPES[shape]} v FROM range(70000) t(i)"
+    duckdb.sql(f"COPY ({query}) TO 't.parquet' (COMPRESSION zstd, COMPRESSION_LEVEL 1)")
+    check_copy("t.parquet")
+    assert Path("out.parquet").stat().st_size <= 1.15 * Path("t.parquet").stat().st_size + 4000
+
+
+def test_statistics_are_those_of_pyarrow():
+    table = every_type(3000).drop_columns(["f16", "f32", "f64", "str", "ints", "strs", "instants", "null"])
+    pq.write_table(table, "t.parquet", store_decimal_as_integer=True)
+    save('scan("t.parquet")', "out.parquet")
+    ours, theirs = (pq.read_metadata(name).row_group(0) for name in ("out.parquet", "t.parquet"))
+    for i, name in enumerate(table.column_names):
+        found, want = ours.column(i).statistics, theirs.column(i).statistics
+        assert (found.min_raw, found.max_raw, found.null_count) == (want.min_raw, want.max_raw, want.null_count), name
+
+
+def test_loose_bounds_lose_no_rows():
+    texts = ["a" + "é" * 100, "z" * 63 + "€" * 50]
+    pq.write_table(pa.table({"s": texts, "f": [1.0, float("nan")], "zero": [0.0, 0.0]}), "t.parquet")
+    save('scan("t.parquet")', "out.parquet")
+    bounds = pq.read_metadata("out.parquet").row_group(0).column(0).statistics
+    assert bounds.min <= texts[0] and bounds.max >= texts[1] and len(bounds.max_raw) <= 64
+    assert duckdb.sql("SELECT count(*) FROM 'out.parquet' WHERE f > 5").fetchone() == (1,)
+    assert lines(f'scan("out.parquet").filter(col("s") == "{texts[1]}").select("f")') == ["f", "NaN"]
+    assert len(lines('scan("out.parquet").filter(col("zero") <= -0.0)')) == 3
+
+
+def test_a_sort_is_recorded():
+    save('frame({"a": [2, 1, None], "b": ["x", "y", "z"]}).sort(["b", "a"], descending=[True, False])', "out.parquet")
+    recorded = pq.read_metadata("out.parquet").row_group(0).sorting_columns
+    assert recorded == (pq.SortingColumn(1, descending=True), pq.SortingColumn(0, nulls_first=True))
