@@ -7,7 +7,7 @@
 #include "runner/summary.h"
 
 enum {
-    BAR_CELLS = 16,
+    BAR_CELLS = 10,
     BAR_DELAY_MILLIS = 300,
     BAR_MILLIS = 100,
     LOG_MILLIS = 10 * 1000,
@@ -32,21 +32,20 @@ static line describe(const progress *self, bool with_bar)
 {
     const sw_progress *now = &self->ctx->progress;
     const uint64_t total = now->total, done = now->done, spilled = now->spilled_bytes;
-    const int stage = now->stage, stages = now->stages;
+    const int started = now->stage, stage = SW_MAX(started, 1), stages = now->stages;
     const double seconds = sw_seconds() - self->started;
     const double share = total ? SW_MIN((double)done / (double)total, 1) : 0;
 
     line out = {.size = 0};
     if (with_bar && total)
-        add(&out, "[%-*.*s] ", BAR_CELLS, (int)(share * BAR_CELLS), "################");
-    if (self->counts_values)
+        add(&out, "[%-*.*s] ", BAR_CELLS, (int)(share * BAR_CELLS), "##########");
+    if (self->counts_values) {
         add(&out, "%s of %s values", count_text(done).text, count_text(total).text);
-    else
-        add(&out, "stage %d/%d", SW_MAX(stage, 1), SW_MAX(SW_MAX(stage, 1), stages));
-    if (!self->counts_values && total)
-        add(&out, ", %.0f%% read", 100 * share);
-    if (!self->counts_values)
-        add(&out, ", %s/s", size_text((uint64_t)((double)done / seconds)).text);
+    } else {
+        add(&out, "stage %d/%d, read %s", stage, SW_MAX(stage, stages), size_text(done).text);
+        if (share < 1)
+            add(&out, " at %s/s", size_text((uint64_t)((double)done / seconds)).text);
+    }
     if (share > 0.01 && share < 1)
         add(&out, ", %s left", time_text(1 + seconds * (1 - share) / share).text);
     else
