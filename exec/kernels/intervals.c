@@ -96,7 +96,8 @@ static sw_status run_truncate(sw_run *run)
     const interval_rule rule = *(const interval_rule *)run->data;
     const int64_t *values = run->in[0].ints;
     const bool is_even = !rule.interval.months && !rule.interval.days && !rule.clock.zone;
-    if (is_even && truncate_evenly(values, run->rows, rule.step, run->out->ints))
+    if (is_even && rule.clock.type.kind != SW_DATE &&
+        truncate_evenly(values, run->rows, rule.step, run->out->ints))
         return SW_OK;
     period recent = {0};
     for (size_t i = 0; i < run->rows; i++)
