@@ -90,6 +90,26 @@ static char *print_decimal(char *to, sw_wide value, int scale)
     return scale ? mempcpy(to + 1, point, (size_t)scale) : to;
 }
 
+SW_INLINE char *print_narrow_decimal(char *to, int64_t value, int scale)
+{
+    if (!scale)
+        return print_int(to, value);
+    if (scale > 8)
+        return print_decimal(to, value, scale);
+    const uint64_t size = magnitude(value), unit = sw_powers_of_ten[scale];
+    *to = '-';
+    to = sw_write_digits(to + (value < 0), size / unit);
+    *to = '.';
+    sw_write_8_digits(to + 1, size % unit * sw_powers_of_ten[8 - scale]);
+    return to + 1 + scale;
+}
+
+SW_INLINE char *print_bool(char *to, bool value)
+{
+    sw_store64(to, value ? sw_load64("true   ") : sw_load64("false  "));
+    return to + 5 - value;
+}
+
 /* Prints 123456 as 12:34:56, with `mark` for the colons. */
 SW_INLINE char *print_three_pairs(char *to, uint32_t first, uint32_t second, uint32_t third, char mark)
 {
@@ -199,16 +219,12 @@ sw_status sw_printer_init(sw_printer *printer, sw_heap *heap, sw_type type)
 char *sw_print_scalar(const sw_printer *printer, sw_value value, char *to)
 {
     const sw_type *type = &printer->type;
-    recent_day recent = {.day = INT64_MIN};
-    switch (type->kind) {
-    case SW_BOOL: return print_word(to, value.i ? "true" : "false");
-    case SW_INT:
-    case SW_DECIMAL:
-        return print_decimal(to, sw_storage_of(*type) == SW_WIDES ? value.w : value.i, type->scale);
+    switch (type->kind) { case SW_BOOL: return print_bool(to, value.i);
+case SW_INT: case SW_DECIMAL: return sw_storage_of(*type) == SW_WIDES ? print_decimal(to, value.w, type->scale) : print_narrow_decimal(to, value.i, type->scale);
     case SW_FLOAT: return type->bits == 64 ? sw_print_float(to, value.f) : print_any_float(to, value.f, true);
     case SW_DATE: return sw_print_date(to, value.i);
     case SW_TIME: return print_time(to, value.i, sw_units_per_second(type->unit));
-    case SW_TIMESTAMP: return print_timestamp(printer, value.i, sw_units_per_second(type->unit), &recent, to);
+    case SW_TIMESTAMP: return print_timestamp(printer, value.i, sw_units_per_second(type->unit), &(recent_day){.day = INT64_MIN}, to);
     case SW_DURATION: return print_duration(to, value.i, sw_units_per_second(type->unit));
     default: return to;
     }
@@ -289,7 +305,7 @@ SW_VECTORIZED static void print_numbers(const sw_vector *values, size_t rows, ch
     }
 }
 
-typedef enum { DATES, MILLIS, MICROS, NANOS, OTHERS } loop_kind;
+typedef enum { BOOLS, DECIMALS, DATES, MILLIS, MICROS, NANOS, OTHERS } loop_kind;
 
 /* `kind` is a constant at each call. Rows have slots of one size, so that none waits for the one before. */
 SW_INLINE void print_each(loop_kind kind, const sw_printer *printer, const sw_vector *values, size_t rows,
@@ -301,7 +317,9 @@ SW_INLINE void print_each(loop_kind kind, const sw_printer *printer, const sw_ve
         char *end = space;
         switch (kind) {
 
-        case DATES: end = print_date(space, vector.ints[row]); break;
+        case BOOLS: end = print_bool(space, vector.bools[row]); break;
+case DECIMALS: end = print_narrow_decimal(space, vector.ints[row], printer->type.scale); break;
+case DATES: end = print_date(space, vector.ints[row]); break;
         case MILLIS: end = print_timestamp(printer, vector.ints[row], 1000, &recent, space); break;
         case MICROS: end = print_timestamp(printer, vector.ints[row], 1000000, &recent, space); break;
         case NANOS: end = print_timestamp(printer, vector.ints[row], 1000000000, &recent, space); break;
@@ -317,8 +335,9 @@ SW_VECTORIZED static void print_scalars(const sw_printer *printer, const sw_vect
                                         char *space, sw_str *texts)
 {
     const sw_type type = printer->type;
-    if (type.kind == SW_DATE)
-        print_each(DATES, printer, values, rows, space, texts);
+    if (type.kind == SW_BOOL) print_each(BOOLS, printer, values, rows, space, texts);
+else if (type.kind == SW_DECIMAL && values->storage == SW_INTS) print_each(DECIMALS, printer, values, rows, space, texts);
+else if (type.kind == SW_DATE) print_each(DATES, printer, values, rows, space, texts);
     else if (type.kind == SW_TIMESTAMP && type.unit == SW_MILLIS)
         print_each(MILLIS, printer, values, rows, space, texts);
     else if (type.kind == SW_TIMESTAMP && type.unit == SW_MICROS)

@@ -1,44 +1,55 @@
 /* Appends a value of any type to a buffer, plainly or as JSON. */
 #include <math.h>
 
+#include "core/bytes.h"
 #include "core/list.h"
 #include "core/text.h"
 
 static const char HEX_DIGITS[] = "0123456789ABCDEF";
 
-static sw_status append_word(sw_buffer *out, const char *word)
+SW_INLINE sw_status append_word(sw_buffer *out, const char *word)
 {
-    return sw_buffer_append(out, word, strlen(word));
+    SW_TRY(sw_buffer_reserve(out, strlen(word)));
+    memcpy(out->data + out->size, word, strlen(word)); // NOLINT(bugprone-not-null-terminated-result)
+    out->size += strlen(word);
+    return SW_OK;
 }
 
-static sw_status append_json_escape(sw_buffer *out, uint8_t byte)
+static char *write_json_escape(char *to, uint8_t byte)
 {
-    switch (byte) {
-    case '"': return append_word(out, "\\\"");
-    case '\\': return append_word(out, "\\\\");
-    case '\n': return append_word(out, "\\n");
-    case '\r': return append_word(out, "\\r");
-    case '\t': return append_word(out, "\\t");
-    default:
-        return sw_buffer_append(
-            out, (char[]){'\\', 'u', '0', '0', HEX_DIGITS[byte / 16], HEX_DIGITS[byte % 16]}, 6);
+    static const char letters[] = {['"'] = '"', ['\\'] = '\\', ['\n'] = 'n', ['\r'] = 'r', ['\t'] = 't'};
+    if (letters[byte])
+        return mempcpy(to, (char[]){'\\', letters[byte]}, 2);
+    return mempcpy(to, (char[]){'\\', 'u', '0', '0', HEX_DIGITS[byte / 16], HEX_DIGITS[byte % 16]}, 6);
+}
+
+/* Copies up to 16 bytes that need no escape, and gives their number. */
+SW_INLINE size_t copy_plain_json(char *to, const char *from, size_t left)
+{
+    size_t size = 0;
+    if (left >= sizeof(sw_bytes)) {
+        const sw_bytes bytes = sw_load_bytes(from);
+        memcpy(to, &bytes, sizeof bytes);
+        return sw_first_passed((bytes < ' ') | (bytes == '"') | (bytes == '\\'));
     }
+    for (; size < left && (uint8_t)from[size] >= ' ' && from[size] != '"' && from[size] != '\\'; size++)
+        to[size] = from[size];
+    return size;
 }
 
 sw_status sw_print_json_string(sw_str text, sw_buffer *out)
 {
-    SW_TRY(sw_buffer_reserve(out, text.size + 2));
-    out->data[out->size++] = '"';
-    size_t copied = 0;
-    for (size_t at = 0; at < text.size; at++) {
-        const uint8_t byte = (uint8_t)text.data[at];
-        if (byte >= ' ' && byte != '"' && byte != '\\')
-            continue;
-        SW_TRY(sw_buffer_append(out, text.data + copied, at - copied));
-        SW_TRY(append_json_escape(out, byte));
-        copied = at + 1;
+    SW_TRY(append_word(out, "\""));
+    for (size_t at = 0; at < text.size;) {
+        SW_TRY(sw_buffer_reserve(out, text.size - at + sizeof "\\u0000"));
+        char *to = out->data + out->size;
+        const size_t plain = copy_plain_json(to, text.data + at, text.size - at);
+        to += plain;
+        at += plain;
+        if (plain < sizeof(sw_bytes) && at < text.size)
+            to = write_json_escape(to, (uint8_t)text.data[at++]);
+        out->size = (size_t)(to - out->data);
     }
-    SW_TRY(sw_buffer_append(out, text.data + copied, text.size - copied));
     return append_word(out, "\"");
 }
 
@@ -66,10 +77,15 @@ static sw_status append_list(const sw_printer *printer, sw_str list, sw_buffer *
     sw_list_reader reader = sw_list_read(list, sw_storage_of(items.type));
     sw_value item;
     SW_TRY(append_word(out, "["));
-    for (const char *comma = ""; sw_list_next(&reader, &item); comma = ",") {
-        SW_TRY(append_word(out, comma));
-        SW_TRY(sw_print_json(&items, item, out));
-    }
+    while (sw_list_next(&reader, &item)) {
+if (item.is_null || items.type.kind != SW_INT || reader.storage != SW_INTS) {
+  SW_TRY(sw_print_json(&items, item, out));
+} else {
+  SW_TRY(sw_buffer_reserve(out, SW_PRINT_BYTES));
+  out->size = (size_t)(sw_print_int(out->data + out->size, item.i) - out->data);
+}
+if (reader.left) SW_TRY(append_word(out, ","));
+}
     return append_word(out, "]");
 }
 

@@ -68,6 +68,7 @@ struct sw_source {
 
     /* Filled by the format's describe. A reader that returns SW_RESTART has widened file_schema first. */
     sw_schema *file_schema;
+    const char *const *header_names; /* For each column of file_schema, as the files spell it; or NULL. */
     bool types_inferred;
     int64_t row_count; /* -1 if unknown. */
     bool row_count_exact;

@@ -1,6 +1,6 @@
 #include "io/csv/index.h"
 
-#include "core/ctx.h"
+#include "core/bytes.h"
 
 SW_INLINE bool has_misquote(const char *at, uint64_t after_the_close)
 {
@@ -72,6 +72,15 @@ bool sw_csv_is_misquoted(sw_str field)
     return at < end;
 }
 
+/* The field's closing quote ends the search. */
+SW_INLINE bool has_quote(sw_str inside)
+{
+    size_t at = 0;
+    for (size_t before = 16; before == 16; at += before)
+        before = sw_first_passed(sw_load_bytes(inside.data + at) == '"');
+    return at < inside.size;
+}
+
 sw_status sw_csv_unquote(sw_str *field, sw_arena *arena)
 {
     if (!field->size || field->data[0] != '"')
@@ -80,15 +89,12 @@ sw_status sw_csv_unquote(sw_str *field, sw_arena *arena)
     while (*end == ' ')
         end--;
     *field = (sw_str){at, (size_t)(end - at)};
-    const char *quote = memchr(at, '"', field->size);
-    if (!quote)
+    if (!has_quote(*field))
         return SW_OK;
     char *copy = sw_arena_take(arena, field->size), *to = copy;
     SW_NEED(sw_heap_ctx(arena->heap), copy);
-    for (; quote; quote = memchr(at, '"', (size_t)(end - at))) {
-        to = mempcpy(to, at, (size_t)(quote + 1 - at));
-        at = quote + 2;
-    }
-    *field = (sw_str){copy, (size_t)((char *)mempcpy(to, at, (size_t)(end - at)) - copy)};
+    for (; sw_copy_until(&to, &at, end, '"'); at += 2)
+        *to++ = '"';
+    *field = (sw_str){copy, (size_t)(to - copy)};
     return SW_OK;
 }

@@ -71,6 +71,33 @@ SW_VECTORIZED static size_t read_plain(plain_kind kind, const plain_task *task)
     }
 }
 
+SW_INLINE bool read_ordered(sw_str text, sw_type type, bool day_first, int64_t *value)
+{
+    sw_spelled_time time = {0};
+    const size_t size = sw_read_ordered_date(text, day_first, &time.days);
+    *value = time.days;
+    if (!size || type.kind == SW_DATE)
+        return size && size == text.size;
+    return text.size > size && text.data[size] == ' ' && sw_parse_clock((sw_str){text.data + size + 1, text.size - size - 1}, &time) &&
+           sw_spelled_time_value(&time, type, value);
+}
+
+/* Once a column's order of day and month is proven, such dates need no more evidence. */
+static size_t read_ordered_dates(const sw_text_converter *self, const plain_task *task, size_t count)
+{
+    const sw_type type = self->column->reading.type;
+    const sw_notation order = sw_evidence_order(&self->columns->rules, self->column->values);
+    if (!order || (type.kind != SW_DATE && type.kind != SW_TIMESTAMP) || type.zone)
+        return count;
+    size_t left = 0;
+    for (size_t i = 0; i < count; i++) {
+        const uint32_t row = task->from.missed[i];
+        if (!read_ordered(task->from.texts[row], type, order == SW_AS_DAY_FIRST, (int64_t *)task->values + row))
+            task->from.missed[left++] = row;
+    }
+    return left;
+}
+
 /* What stands under a null has no meaning, but it must not depend on the bytes around the field. */
 SW_VECTORIZED static void clear_nulls(const uint8_t *restrict valid, size_t rows, uint64_t *restrict values)
 {
@@ -223,27 +250,48 @@ static sw_status read_token(const sw_text_converter *self, bool is_item, sw_str 
     return SW_OK;
 }
 
-/* Puts the items' values and then their validity in `scratch`. */
-static sw_status read_items(const sw_text_converter *self, sw_str text, size_t count, sw_arena *arena,
-                            char *scratch, verdict *result)
+/* Word by word, as the value was just written: one wide load of it would stall. */
+SW_INLINE void store_value(void *to, size_t width, const sw_value *value)
 {
-    const sw_reading *reading = &self->column->item_reading;
-    const size_t width = sw_storage_width(sw_storage_of(reading->type));
-    const plain_kind kind = plain_kind_of(reading);
-    const char *at = text.data;
+    if (width == 1)
+        *(uint8_t *)to = (uint8_t)value->i;
+    else
+        sw_store64(to, (uint64_t)value->i);
+    if (width == sizeof value->s)
+        sw_store64((char *)to + 8, value->s.size);
+}
+
+static sw_status read_item(const sw_text_converter *self, plain_kind kind, sw_str item, sw_arena *arena, sw_value *value, verdict *result)
+{
+    if (self->columns->rules.options->null_value_count)
+        return read_token(self, true, item, arena, value, result);
+    if (self->column->item_reading.type.kind == SW_STR && item.data[0] == '"')
+        return sw_json_string_text(item, arena, &value->s);
+    if (kind == INTS ? sw_read_plain_int(item, &value->i) : kind == FLOATS && sw_read_plain_float(item, '.', &value->f))
+        return SW_OK;
+    return read_token(self, true, item, arena, value, result);
+}
+
+static sw_status read_items(const sw_text_converter *self, sw_str text, sw_arena *arena, sw_buffer *scratch, sw_str *list, verdict *result)
+{
+    const plain_kind kind = plain_kind_of(&self->column->item_reading);
+    const size_t width = sw_storage_width(self->item_storage);
+    size_t most = 1, count = 0;
+    for (size_t i = 0; i < text.size; i++)
+        most += text.data[i] == ',';
+    char *values = sw_buffer_scratch(scratch, most * (width + 1));
+    SW_NEED(sw_heap_ctx(scratch->heap), values);
+    uint8_t *valid = (uint8_t *)values + most * width;
     sw_str item;
     *result = IS_READ;
-    for (size_t i = 0; *result == IS_READ && sw_json_next_item(&at, &item); i++) {
+    for (const char *at = text.data; *result == IS_READ && sw_json_next_item(&at, &item); count++) {
         sw_value value = {.w = 0};
-        const bool is_plain = !self->columns->rules.options->null_value_count &&
-                              (kind == INTS ? sw_read_plain_int(item, &value.i)
-                                            : kind == FLOATS && sw_read_plain_float(item, '.', &value.f));
-        if (!is_plain)
-            SW_TRY(read_token(self, true, item, arena, &value, result));
-        memcpy(scratch + i * width, &value.w, width);
-        scratch[count * width + i] = (char)!value.is_null;
+        SW_TRY(read_item(self, kind, item, arena, &value, result));
+        store_value(values + count * width, width, &value);
+        valid[count] = !value.is_null;
     }
-    return SW_OK;
+    const sw_vector items = {.storage = self->item_storage, .values = values, .valid = valid};
+    return *result == IS_READ ? sw_list_pack(&items, 0, count, arena, list) : SW_OK;
 }
 
 /* In CSV nothing has checked the list, and no line end need follow it. */
@@ -269,17 +317,7 @@ static sw_status read_list(const sw_text_converter *self, sw_str text, sw_arena 
         *result = is_null ? IS_READ : self->column->given ? IS_UNREADABLE : DISPROVES;
         return SW_OK;
     }
-    size_t count = 0;
-    sw_str item;
-    for (const char *at = text.data; sw_json_next_item(&at, &item);)
-        count++;
-    const sw_storage storage = sw_storage_of(self->column->item_reading.type);
-    const size_t width = sw_storage_width(storage);
-    char *space = sw_buffer_scratch(scratch, count * (width + 1));
-    SW_NEED(sw_heap_ctx(scratch->heap), space);
-    SW_TRY(read_items(self, text, count, arena, space, result));
-    const sw_vector items = {.storage = storage, .values = space, .valid = (uint8_t *)space + count * width};
-    return *result == IS_READ ? sw_list_pack(&items, 0, count, arena, &value->s) : SW_OK;
+    return read_items(self, text, arena, scratch, &value->s, result);
 }
 
 static sw_status flaw_row(const sw_text_converter *self, sw_text_tile *tile, size_t row, sw_str text,
@@ -332,7 +370,7 @@ sw_status sw_convert_texts(const sw_text_converter *self, sw_text_tile *tile, co
                              reading->type.zone};
     if ((kind == OTHERS || kind == BOOLS) && out->storage != SW_STRS)
         memset(task.values, 0, tile->rows * width);
-    const size_t count = read_plain(kind, &task);
+    const size_t count = read_ordered_dates(self, &task, read_plain(kind, &task));
     sw_str previous = {NULL, SIZE_MAX};
     sw_value value = {.w = 0};
     verdict result = IS_READ;
@@ -345,7 +383,7 @@ sw_status sw_convert_texts(const sw_text_converter *self, sw_text_tile *tile, co
         if (result != IS_READ)
             SW_TRY(flaw_row(self, tile, row, text, result));
         else if ((valid[row] = !value.is_null))
-            memcpy(out->bools + (first + row) * width, &value.w, width);
+            store_value(out->bools + (first + row) * width, width, &value);
     }
     if (width == sizeof(uint64_t))
         clear_nulls(valid, tile->rows, task.values);

@@ -4,6 +4,7 @@
 
 #include <math.h>
 
+#include "core/bytes.h"
 #include "core/text.h"
 #include "io/text/compress.h"
 #include "io/text/match.h"
@@ -39,16 +40,14 @@ typedef struct {
     encoder_lane **lanes;
 } text_encoder;
 
-static sw_status append_doubling_quotes(sw_str text, sw_buffer *out)
+/* Puts the text in quotes, and doubles its own. Both sides need slack. */
+static char *write_quoted(char *to, sw_str text)
 {
-    SW_TRY(sw_buffer_reserve(out, text.size));
-    for (const char *quote; (quote = memchr(text.data, '"', text.size));) {
-        const size_t size = (size_t)(quote + 1 - text.data);
-        SW_TRY(sw_buffer_append(out, text.data, size));
-        SW_TRY(sw_buffer_append(out, quote, 1));
-        text = (sw_str){quote + 1, text.size - size};
-    }
-    return sw_buffer_append(out, text.data, text.size);
+    *to++ = '"';
+    for (const char *at = text.data; sw_copy_until(&to, &at, text.data + text.size, '"'); at++)
+        to = mempcpy(to, "\"\"", 2);
+    *to = '"';
+    return to + 1;
 }
 
 sw_status sw_csv_append_field(sw_str text, sw_buffer *out)
@@ -58,7 +57,13 @@ sw_status sw_csv_append_field(sw_str text, sw_buffer *out)
     for (size_t i = 0; i < text.size && !needs_quotes; i++)
         needs_quotes = memchr(special, text.data[i], sizeof special - 1);
     SW_TRY(sw_buffer_append(out, "\"", needs_quotes));
-    SW_TRY(append_doubling_quotes(text, out));
+    for (const char *quote; (quote = memchr(text.data, '"', text.size));) {
+        const size_t size = (size_t)(quote + 1 - text.data);
+        SW_TRY(sw_buffer_append(out, text.data, size));
+        SW_TRY(sw_buffer_append(out, quote, 1));
+        text = (sw_str){quote + 1, text.size - size};
+    }
+    SW_TRY(sw_buffer_append(out, text.data, text.size));
     return sw_buffer_append(out, "\"", needs_quotes);
 }
 
@@ -115,26 +120,21 @@ SW_INLINE void check_strings_with(sw_matcher match, string_check *task)
 SW_FOR_EACH_CPU(check_strings, check_strings_with, string_check)
 
 /* The general way, for any value: its quotes become part of the cell. */
-static sw_status print_cell(const text_encoder *self, encoder_lane *lane, int column, sw_value value,
-                            sw_str *cell)
+static sw_status print_cell(const text_encoder *self, encoder_lane *lane, int column, const sw_vector *values, size_t row, sw_str *cell)
 {
-    sw_buffer *printed = &lane->value;
     const sw_printer *printer = &self->printers[column];
-    size_t start = printed->size = 0;
-    if (!self->separator) {
-        SW_TRY(sw_print_json(printer, value, printed));
-    } else if (printer->type.kind == SW_STR) {
-        SW_TRY(sw_csv_append_field(value.s, printed));
-    } else {
-        SW_TRY(sw_print_value(printer, value, printed));
-        /* The field goes after the text, which must not move meanwhile. */
-        start = printed->size;
-        SW_TRY(sw_buffer_reserve(printed, 2 * start + 2));
-        SW_TRY(sw_csv_append_field((sw_str){printed->data, start}, printed));
+    const sw_value value = values->storage == SW_STRS ? (sw_value){.s = values->strs[row]} : sw_vector_get(values, row);
+    sw_str text = value.s;
+    bool adds_quotes = self->separator;
+    if (!self->separator || printer->type.kind != SW_STR) {
+        lane->value.size = 0;
+        SW_TRY((self->separator ? sw_print_value : sw_print_json)(printer, value, &lane->value));
+        text = lane->value.size ? (sw_str){lane->value.data, lane->value.size} : SW_EMPTY_STR;
+        adds_quotes = adds_quotes && csv_needs(sw_match, text);
     }
-    char *copy = sw_arena_take(&lane->escaped, printed->size - start);
+    char *copy = sw_arena_take(&lane->escaped, adds_quotes ? 2 * text.size + 2 : text.size);
     SW_NEED(sw_heap_ctx(self->heap), copy);
-    *cell = (sw_str){memcpy(copy, printed->data + start, printed->size - start), printed->size - start};
+    *cell = (sw_str){copy, (size_t)((adds_quotes ? write_quoted(copy, text) : sw_copy_padded(copy, text)) - copy)};
     return SW_OK;
 }
 
@@ -182,7 +182,7 @@ static sw_status make_cells(const text_encoder *self, encoder_lane *lane, int co
         if (needs[row] != NEEDS_ESCAPES)
             continue;
         needs[row] = NEEDS_NOTHING;
-        SW_TRY(print_cell(self, lane, column, sw_vector_get(values, row), &cells[row]));
+        SW_TRY(print_cell(self, lane, column, values, row, &cells[row]));
     }
     return SW_OK;
 }

@@ -204,6 +204,12 @@ bool sw_evidence_is_final(sw_evidence evidence, const sw_type *given)
     return !(allowed(evidence) & (given ? notations_of(given) : ALL));
 }
 
+sw_notation sw_evidence_order(const sw_text_rules *rules, sw_evidence evidence)
+{
+    const unsigned left = allowed(evidence) & ORDERS;
+    return left == ORDERS || rules->options->date_format ? SW_AS_TEXT : (sw_notation)left;
+}
+
 sw_notation sw_evidence_proves(const sw_text_rules *rules, sw_evidence evidence)
 {
     const unsigned left = allowed(evidence) & evidence.fractional;

@@ -69,6 +69,8 @@ static inline bool sw_evidence_equal(sw_evidence a, sw_evidence b)
 bool sw_evidence_has_value(sw_evidence evidence);
 /* Whether no further value can change the reading. */
 bool sw_evidence_is_final(sw_evidence evidence, const sw_type *given);
+/* The order that values have proven for dates such as 1/2/2026, or 0. */
+sw_notation sw_evidence_order(const sw_text_rules *rules, sw_evidence evidence);
 /* The one number notation that the evidence proves, or 0. */
 sw_notation sw_evidence_proves(const sw_text_rules *rules, sw_evidence evidence);
 

@@ -2,8 +2,8 @@
 
 #include <utf8proc.h>
 
+#include "core/bytes.h"
 #include "core/digits.h"
-#include "io/text/match.h"
 
 /* -1 if these are not four hex digits. */
 static int read_hex(const char *at)
@@ -19,7 +19,7 @@ static int read_hex(const char *at)
 }
 
 /* Half of a surrogate pair is no character, and so is malformed. */
-static const char *read_escape(const char *at, int *code)
+SW_INLINE const char *read_escape(const char *at, int *code)
 {
     switch (at[1]) {
     case '"':
@@ -45,14 +45,12 @@ static const char *read_escape(const char *at, int *code)
 const char *sw_json_skip_string(const char *at, char newline, bool *has_escapes)
 {
     for (at++; at;) {
-        const uint64_t stops =
-            sw_match(at, SW_EQUAL, '"') | sw_match(at, SW_EQUAL, '\\') | sw_match(at, SW_EQUAL, newline);
-        if (SW_UNLIKELY(!stops)) {
-            at += 64;
+        const sw_bytes bytes = sw_load_bytes(at);
+        const size_t before = sw_first_passed((bytes == '"') | (bytes == '\\') | (bytes == (uint8_t)newline));
+        at += before;
+        if (before == sizeof bytes)
             continue;
-        }
-        at += __builtin_ctzll(stops);
-        if (SW_LIKELY(*at == '"'))
+        if (*at == '"')
             return at + 1;
         *has_escapes = true;
         at = *at == '\\' ? read_escape(at, &(int){0}) : NULL;
@@ -62,20 +60,21 @@ const char *sw_json_skip_string(const char *at, char newline, bool *has_escapes)
 
 size_t sw_json_unescape(sw_str escaped, char *to)
 {
-    const char *at = escaped.data, *end = at + escaped.size, *start = to;
-    for (const char *escape; at && (escape = memchr(at, '\\', (size_t)(end - at)));) {
+    const char *start = to;
+    for (const char *at = escaped.data; at && sw_copy_until(&to, &at, escaped.data + escaped.size, '\\');) {
         int code = 0;
-        to = mempcpy(to, at, (size_t)(escape - at));
-        at = read_escape(escape, &code);
-        to += utf8proc_encode_char(code, (utf8proc_uint8_t *)to);
+        at = read_escape(at, &code);
+        *to = (char)code;
+        to += code < 0x80 ? 1 : utf8proc_encode_char(code, (utf8proc_uint8_t *)to);
     }
-    return (size_t)((at ? (char *)mempcpy(to, at, (size_t)(end - at)) : to) - start);
+    return (size_t)(to - start);
 }
 
 sw_status sw_json_string_text(sw_str token, sw_arena *arena, sw_str *text)
 {
     *text = (sw_str){token.data + 1, token.size - 2};
-    if (!memchr(text->data, '\\', text->size))
+    const size_t before = sw_first_passed(sw_load_bytes(text->data) == '\\');
+if (before >= text->size || (before == 16 && !memchr(text->data + 16, '\\', text->size - 16)))
         return SW_OK;
     char *copy = sw_arena_take(arena, text->size);
     SW_NEED(sw_heap_ctx(arena->heap), copy);
@@ -158,11 +157,18 @@ const char *sw_json_skip_value(const char *at, char newline)
     return skip_value(at, newline, 0);
 }
 
+static const char *skip_checked(const char *at)
+{
+    const sw_bytes bytes = sw_load_bytes(at);
+    const size_t size = sw_first_passed((bytes == ',') | (bytes == ']') | (bytes <= ' '));
+    return *at != '"' && *at <= '9' && size < sizeof bytes ? at + size : skip_value(at, '\0', 0);
+}
+
 bool sw_json_next_item(const char **at, sw_str *item)
 {
     /* Where CR ends lines, a checked array may hold an LF, but no NUL. */
     const char *start = **at == ']' ? *at : sw_json_skip_spaces(*at + 1, '\0');
-    const char *end = *start == ']' ? NULL : sw_json_skip_value(start, '\0');
+    const char *end = *start == ']' ? NULL : skip_checked(start);
     if (!end)
         return false;
     *item = (sw_str){start, (size_t)(end - start)};

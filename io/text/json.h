@@ -18,7 +18,7 @@ const char *sw_json_skip_string(const char *at, char newline, bool *has_escapes)
 /* Any value. NaN and Infinity count as numbers. */
 const char *sw_json_skip_value(const char *at, char newline);
 
-/* The text of a checked string, given without its quotes. `to` has room for as many bytes. */
+/* The text of a checked string, given without its quotes. `to` has room for as many bytes, and slack. */
 size_t sw_json_unescape(sw_str escaped, char *to);
 /* The same for a string with its quotes. It copies into the arena only if there is an escape. */
 SW_MUST_CHECK sw_status sw_json_string_text(sw_str token, sw_arena *arena, sw_str *text);

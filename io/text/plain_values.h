@@ -30,7 +30,7 @@ SW_INLINE bool sw_read_unsigned_float(sw_str text, char mark, double *value)
     if (!whole_size || (text.data[0] == '0' && whole_size > 1) ||
         (whole_size < text.size && text.data[whole_size] != mark))
         return false;
-    if (text.size <= 20 && sw_read_digits(text.data, whole_size, &whole) &&
+    if (text.size <= 17 && sw_read_digits(text.data, whole_size, &whole) &&
         (!places || sw_read_digits(text.data + leading + 1, places, &fraction))) {
         const uint64_t scaled = whole * sw_powers_of_ten[places] + fraction;
         *value = (double)(int64_t)scaled / (double)(int64_t)sw_powers_of_ten[places];
@@ -90,6 +90,23 @@ SW_INLINE bool sw_read_plain_date(const char *text, sw_recent_date *recent)
         return false;
     *recent = (sw_recent_date){head, tail, sw_days_from_civil(year, month, day)};
     return true;
+}
+
+/* 31.01.2026 or 1/31/2026, at the text's start. Gives its size, or 0. */
+SW_INLINE size_t sw_read_ordered_date(sw_str text, bool day_first, int64_t *days)
+{
+    const size_t first_size = 1 + sw_is_digit(text.data[1]);
+    const char *second = text.data + first_size + 1, mark = second[-1];
+    const size_t second_size = 1 + sw_is_digit(second[1]), size = first_size + second_size + 6;
+    uint64_t parts[2], year = 0;
+    const bool has_digits = (int)sw_read_digits(text.data, first_size, &parts[0]) & sw_read_digits(second, second_size, &parts[1]) &
+                            sw_read_digits(second + second_size + 1, 4, &year);
+    const bool has_marks = (second[second_size] == mark) & ((mark == '/') | (mark == '-') | ((mark == '.') & day_first));
+    const int month = (int)parts[day_first], day = (int)parts[!day_first];
+    if (!has_digits || !has_marks || size > text.size || !sw_civil_is_valid((int64_t)year, month, day))
+        return 0;
+    *days = sw_days_from_civil((int64_t)year, month, day);
+    return size;
 }
 
 /* Splits Z, +02 or +02:00 off a text of at least 19 bytes. */

@@ -250,7 +250,7 @@ static sw_status prepare_converters(text_stream *self)
         self->wanted[place] = self->columns->published[self->request->columns[place]];
         sw_text_converter *converter = &self->converters[place];
         *converter = (sw_text_converter){self->columns, &self->columns->at[self->wanted[place]],
-                                         schema->fields[place].name, self->catalog->syntax->is_json, NULL};
+                                         schema->fields[place].name, self->catalog->syntax->is_json, NULL, sw_storage_of(type.item ? *type.item : type)};
         SW_TRY(sw_zone_load(self->stream.heap, type.item ? type.item->zone : type.zone, &converter->zone));
     }
     return SW_OK;
