@@ -219,12 +219,18 @@ sw_status sw_printer_init(sw_printer *printer, sw_heap *heap, sw_type type)
 char *sw_print_scalar(const sw_printer *printer, sw_value value, char *to)
 {
     const sw_type *type = &printer->type;
-    switch (type->kind) { case SW_BOOL: return print_bool(to, value.i);
-case SW_INT: case SW_DECIMAL: return sw_storage_of(*type) == SW_WIDES ? print_decimal(to, value.w, type->scale) : print_narrow_decimal(to, value.i, type->scale);
+    switch (type->kind) {
+    case SW_BOOL: return print_bool(to, value.i);
+    case SW_INT:
+    case SW_DECIMAL:
+        return sw_storage_of(*type) == SW_WIDES ? print_decimal(to, value.w, type->scale)
+                                                : print_narrow_decimal(to, value.i, type->scale);
     case SW_FLOAT: return type->bits == 64 ? sw_print_float(to, value.f) : print_any_float(to, value.f, true);
     case SW_DATE: return sw_print_date(to, value.i);
     case SW_TIME: return print_time(to, value.i, sw_units_per_second(type->unit));
-    case SW_TIMESTAMP: return print_timestamp(printer, value.i, sw_units_per_second(type->unit), &(recent_day){.day = INT64_MIN}, to);
+    case SW_TIMESTAMP:
+        return print_timestamp(printer, value.i, sw_units_per_second(type->unit),
+                               &(recent_day){.day = INT64_MIN}, to);
     case SW_DURATION: return print_duration(to, value.i, sw_units_per_second(type->unit));
     default: return to;
     }
@@ -318,8 +324,8 @@ SW_INLINE void print_each(loop_kind kind, const sw_printer *printer, const sw_ve
         switch (kind) {
 
         case BOOLS: end = print_bool(space, vector.bools[row]); break;
-case DECIMALS: end = print_narrow_decimal(space, vector.ints[row], printer->type.scale); break;
-case DATES: end = print_date(space, vector.ints[row]); break;
+        case DECIMALS: end = print_narrow_decimal(space, vector.ints[row], printer->type.scale); break;
+        case DATES: end = print_date(space, vector.ints[row]); break;
         case MILLIS: end = print_timestamp(printer, vector.ints[row], 1000, &recent, space); break;
         case MICROS: end = print_timestamp(printer, vector.ints[row], 1000000, &recent, space); break;
         case NANOS: end = print_timestamp(printer, vector.ints[row], 1000000000, &recent, space); break;
@@ -335,9 +341,12 @@ SW_VECTORIZED static void print_scalars(const sw_printer *printer, const sw_vect
                                         char *space, sw_str *texts)
 {
     const sw_type type = printer->type;
-    if (type.kind == SW_BOOL) print_each(BOOLS, printer, values, rows, space, texts);
-else if (type.kind == SW_DECIMAL && values->storage == SW_INTS) print_each(DECIMALS, printer, values, rows, space, texts);
-else if (type.kind == SW_DATE) print_each(DATES, printer, values, rows, space, texts);
+    if (type.kind == SW_BOOL)
+        print_each(BOOLS, printer, values, rows, space, texts);
+    else if (type.kind == SW_DECIMAL && values->storage == SW_INTS)
+        print_each(DECIMALS, printer, values, rows, space, texts);
+    else if (type.kind == SW_DATE)
+        print_each(DATES, printer, values, rows, space, texts);
     else if (type.kind == SW_TIMESTAMP && type.unit == SW_MILLIS)
         print_each(MILLIS, printer, values, rows, space, texts);
     else if (type.kind == SW_TIMESTAMP && type.unit == SW_MICROS)

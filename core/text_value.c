@@ -78,14 +78,15 @@ static sw_status append_list(const sw_printer *printer, sw_str list, sw_buffer *
     sw_value item;
     SW_TRY(append_word(out, "["));
     while (sw_list_next(&reader, &item)) {
-if (item.is_null || items.type.kind != SW_INT || reader.storage != SW_INTS) {
-  SW_TRY(sw_print_json(&items, item, out));
-} else {
-  SW_TRY(sw_buffer_reserve(out, SW_PRINT_BYTES));
-  out->size = (size_t)(sw_print_int(out->data + out->size, item.i) - out->data);
-}
-if (reader.left) SW_TRY(append_word(out, ","));
-}
+        if (item.is_null || items.type.kind != SW_INT || reader.storage != SW_INTS) {
+            SW_TRY(sw_print_json(&items, item, out));
+        } else {
+            SW_TRY(sw_buffer_reserve(out, SW_PRINT_BYTES));
+            out->size = (size_t)(sw_print_int(out->data + out->size, item.i) - out->data);
+        }
+        if (reader.left)
+            SW_TRY(append_word(out, ","));
+    }
     return append_word(out, "]");
 }
 

@@ -266,11 +266,12 @@ static sw_status publish(surveyor *self)
     const bool no_nulls = !sw_catalog_can_repeat(catalog) && !has_waiting_pipe(catalog);
     SW_TRY(sw_text_columns_publish(self->columns, no_nulls, &catalog->source->file_schema));
     const int count = catalog->source->file_schema->count;
-const char **header_names = SW_NEW(catalog->source->heap, const char *, count);
-SW_NEED(catalog->source->ctx, header_names);
-for (int i = 0; i < count; i++) header_names[i] = self->columns->names->fields[self->columns->published[i]].name;
-catalog->source->header_names = header_names;
-catalog->columns = self->columns;
+    const char **header_names = SW_NEW(catalog->source->heap, const char *, count);
+    SW_NEED(catalog->source->ctx, header_names);
+    for (int i = 0; i < count; i++)
+        header_names[i] = self->columns->names->fields[self->columns->published[i]].name;
+    catalog->source->header_names = header_names;
+    catalog->columns = self->columns;
     catalog->longest_row = SW_MAX(catalog->longest_row, self->longest_row);
     sw_heap_free(self->heap);
     return SW_OK;

@@ -78,7 +78,8 @@ SW_INLINE bool read_ordered(sw_str text, sw_type type, bool day_first, int64_t *
     *value = time.days;
     if (!size || type.kind == SW_DATE)
         return size && size == text.size;
-    return text.size > size && text.data[size] == ' ' && sw_parse_clock((sw_str){text.data + size + 1, text.size - size - 1}, &time) &&
+    return text.size > size && text.data[size] == ' ' &&
+           sw_parse_clock((sw_str){text.data + size + 1, text.size - size - 1}, &time) &&
            sw_spelled_time_value(&time, type, value);
 }
 
@@ -92,7 +93,8 @@ static size_t read_ordered_dates(const sw_text_converter *self, const plain_task
     size_t left = 0;
     for (size_t i = 0; i < count; i++) {
         const uint32_t row = task->from.missed[i];
-        if (!read_ordered(task->from.texts[row], type, order == SW_AS_DAY_FIRST, (int64_t *)task->values + row))
+        if (!read_ordered(task->from.texts[row], type, order == SW_AS_DAY_FIRST,
+                          (int64_t *)task->values + row))
             task->from.missed[left++] = row;
     }
     return left;
@@ -261,18 +263,21 @@ SW_INLINE void store_value(void *to, size_t width, const sw_value *value)
         sw_store64((char *)to + 8, value->s.size);
 }
 
-static sw_status read_item(const sw_text_converter *self, plain_kind kind, sw_str item, sw_arena *arena, sw_value *value, verdict *result)
+static sw_status read_item(const sw_text_converter *self, plain_kind kind, sw_str item, sw_arena *arena,
+                           sw_value *value, verdict *result)
 {
     if (self->columns->rules.options->null_value_count)
         return read_token(self, true, item, arena, value, result);
     if (self->column->item_reading.type.kind == SW_STR && item.data[0] == '"')
         return sw_json_string_text(item, arena, &value->s);
-    if (kind == INTS ? sw_read_plain_int(item, &value->i) : kind == FLOATS && sw_read_plain_float(item, '.', &value->f))
+    if (kind == INTS ? sw_read_plain_int(item, &value->i)
+                     : kind == FLOATS && sw_read_plain_float(item, '.', &value->f))
         return SW_OK;
     return read_token(self, true, item, arena, value, result);
 }
 
-static sw_status read_items(const sw_text_converter *self, sw_str text, sw_arena *arena, sw_buffer *scratch, sw_str *list, verdict *result)
+static sw_status read_items(const sw_text_converter *self, sw_str text, sw_arena *arena, sw_buffer *scratch,
+                            sw_str *list, verdict *result)
 {
     const plain_kind kind = plain_kind_of(&self->column->item_reading);
     const size_t width = sw_storage_width(self->item_storage);

@@ -11,7 +11,7 @@ typedef struct {
     const char *name;
     bool is_json;
     const sw_zone *zone; /* Of its timestamps. */
-sw_storage item_storage;
+    sw_storage item_storage;
 } sw_text_converter;
 
 /* Whether a JSON string reaches such a column as its text. Otherwise it keeps its quotes. */

@@ -120,10 +120,12 @@ SW_INLINE void check_strings_with(sw_matcher match, string_check *task)
 SW_FOR_EACH_CPU(check_strings, check_strings_with, string_check)
 
 /* The general way, for any value: its quotes become part of the cell. */
-static sw_status print_cell(const text_encoder *self, encoder_lane *lane, int column, const sw_vector *values, size_t row, sw_str *cell)
+static sw_status print_cell(const text_encoder *self, encoder_lane *lane, int column, const sw_vector *values,
+                            size_t row, sw_str *cell)
 {
     const sw_printer *printer = &self->printers[column];
-    const sw_value value = values->storage == SW_STRS ? (sw_value){.s = values->strs[row]} : sw_vector_get(values, row);
+    const sw_value value =
+        values->storage == SW_STRS ? (sw_value){.s = values->strs[row]} : sw_vector_get(values, row);
     sw_str text = value.s;
     bool adds_quotes = self->separator;
     if (!self->separator || printer->type.kind != SW_STR) {
@@ -134,7 +136,8 @@ static sw_status print_cell(const text_encoder *self, encoder_lane *lane, int co
     }
     char *copy = sw_arena_take(&lane->escaped, adds_quotes ? 2 * text.size + 2 : text.size);
     SW_NEED(sw_heap_ctx(self->heap), copy);
-    *cell = (sw_str){copy, (size_t)((adds_quotes ? write_quoted(copy, text) : sw_copy_padded(copy, text)) - copy)};
+    *cell = (sw_str){copy,
+                     (size_t)((adds_quotes ? write_quoted(copy, text) : sw_copy_padded(copy, text)) - copy)};
     return SW_OK;
 }
 

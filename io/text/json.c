@@ -74,7 +74,7 @@ sw_status sw_json_string_text(sw_str token, sw_arena *arena, sw_str *text)
 {
     *text = (sw_str){token.data + 1, token.size - 2};
     const size_t before = sw_first_passed(sw_load_bytes(text->data) == '\\');
-if (before >= text->size || (before == 16 && !memchr(text->data + 16, '\\', text->size - 16)))
+    if (before >= text->size || (before == 16 && !memchr(text->data + 16, '\\', text->size - 16)))
         return SW_OK;
     char *copy = sw_arena_take(arena, text->size);
     SW_NEED(sw_heap_ctx(arena->heap), copy);

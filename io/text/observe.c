@@ -9,7 +9,8 @@
 static const int64_t NEAR_DAYS = 106000;
 
 /* Whether the text is a plain value that would add nothing to the evidence. */
-static bool is_expected(const sw_text_rules *rules, const sw_reading *reading, sw_evidence evidence, sw_str text, sw_origin origin)
+static bool is_expected(const sw_text_rules *rules, const sw_reading *reading, sw_evidence evidence,
+                        sw_str text, sw_origin origin)
 {
     const bool is_typed = origin != SW_JSON_STRING, is_iso = reading->notation != SW_AS_FORMAT;
     sw_recent_date recent = SW_NO_RECENT_DATE;
@@ -23,8 +24,10 @@ static bool is_expected(const sw_text_rules *rules, const sw_reading *reading, s
         return is_typed && evidence.ruled_out & (SW_AS_POINT | SW_AS_COMMA) &&
                sw_read_plain_float(text, reading->notation == SW_AS_COMMA ? ',' : '.', &real);
     case SW_DATE:
-if (sw_evidence_order(rules, evidence) && text.size && sw_read_ordered_date(text, reading->notation == SW_AS_DAY_FIRST, &whole) == text.size) return llabs(whole) < NEAR_DAYS;
-return is_iso && text.size == 10 && sw_read_plain_date(text.data, &recent) &&
+        if (sw_evidence_order(rules, evidence) && text.size &&
+            sw_read_ordered_date(text, reading->notation == SW_AS_DAY_FIRST, &whole) == text.size)
+            return llabs(whole) < NEAR_DAYS;
+        return is_iso && text.size == 10 && sw_read_plain_date(text.data, &recent) &&
                llabs(recent.days) < NEAR_DAYS;
     case SW_TIMESTAMP:
         return is_iso &&
@@ -58,7 +61,8 @@ static sw_status add_value(sw_text_columns *columns, sw_text_column *column, boo
     sw_evidence *evidence = is_item ? &column->items : &column->values;
     const sw_type *given = is_item && column->given ? column->given->item : column->given;
     if (sw_evidence_is_final(*evidence, given) ||
-        is_expected(&columns->rules, is_item ? &column->item_reading : &column->reading, *evidence, text, origin) ||
+        is_expected(&columns->rules, is_item ? &column->item_reading : &column->reading, *evidence, text,
+                    origin) ||
         sw_is_listed_null(columns->rules.options, text))
         return SW_OK;
     const sw_evidence value = sw_evidence_of(&columns->rules, text, origin);

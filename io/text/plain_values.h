@@ -99,9 +99,11 @@ SW_INLINE size_t sw_read_ordered_date(sw_str text, bool day_first, int64_t *days
     const char *second = text.data + first_size + 1, mark = second[-1];
     const size_t second_size = 1 + sw_is_digit(second[1]), size = first_size + second_size + 6;
     uint64_t parts[2], year = 0;
-    const bool has_digits = (int)sw_read_digits(text.data, first_size, &parts[0]) & sw_read_digits(second, second_size, &parts[1]) &
+    const bool has_digits = (int)sw_read_digits(text.data, first_size, &parts[0]) &
+                            sw_read_digits(second, second_size, &parts[1]) &
                             sw_read_digits(second + second_size + 1, 4, &year);
-    const bool has_marks = (second[second_size] == mark) & ((mark == '/') | (mark == '-') | ((mark == '.') & day_first));
+    const bool has_marks =
+        (second[second_size] == mark) & ((mark == '/') | (mark == '-') | ((mark == '.') & day_first));
     const int month = (int)parts[day_first], day = (int)parts[!day_first];
     if (!has_digits || !has_marks || size > text.size || !sw_civil_is_valid((int64_t)year, month, day))
         return 0;

@@ -249,8 +249,12 @@ static sw_status prepare_converters(text_stream *self)
         const sw_type type = schema->fields[place].type;
         self->wanted[place] = self->columns->published[self->request->columns[place]];
         sw_text_converter *converter = &self->converters[place];
-        *converter = (sw_text_converter){self->columns, &self->columns->at[self->wanted[place]],
-                                         schema->fields[place].name, self->catalog->syntax->is_json, NULL, sw_storage_of(type.item ? *type.item : type)};
+        *converter = (sw_text_converter){self->columns,
+                                         &self->columns->at[self->wanted[place]],
+                                         schema->fields[place].name,
+                                         self->catalog->syntax->is_json,
+                                         NULL,
+                                         sw_storage_of(type.item ? *type.item : type)};
         SW_TRY(sw_zone_load(self->stream.heap, type.item ? type.item->zone : type.zone, &converter->zone));
     }
     return SW_OK;
