@@ -36,7 +36,7 @@ static sw_status fill(sw_serial *serial, serial_lane *lane, int number)
     sw_table_clear(held);
     lane->stepped = 0;
     /* A row counts for a byte more, so that rows without columns fill it too. */
-    while (!lane->input_ended && held->used_bytes + held->rows < serial->buffer_bytes) {
+    while (!lane->input_ended && held->used_bytes + held->rows < serial->held_bytes) {
         if (!lane->incoming || lane->copied == lane->incoming->rows) {
             SW_TRY(serial->input->ops->next(serial->input, number, &lane->incoming));
             lane->copied = 0;
@@ -57,7 +57,7 @@ static sw_status take_turn(sw_serial *serial, serial_lane *lane)
 {
     SW_TRY(sw_turn_wait(serial->turn, lane->morsel));
     sw_table *held = lane->held;
-    while (lane->stepped < held->rows && !serial->stopped && lane->made->used_bytes < serial->buffer_bytes) {
+    while (lane->stepped < held->rows && !serial->stopped && lane->made->used_bytes < serial->made_bytes) {
         size_t taken = SW_MIN((size_t)SW_BATCH_ROWS, held->rows - lane->stepped);
         SW_TRY(sw_check(serial->stream.ctx));
         SW_TRY(serial->kind->step(serial, sw_table_view(held, lane->stepped, taken), lane->made, &taken));
@@ -132,10 +132,10 @@ static sw_status serial_begin(sw_stream *stream, int number, int64_t morsel, boo
     return SW_OK;
 }
 
-/* Two tables in each lane, and their room to grow. */
-static size_t buffer_memory(const sw_ctx *ctx, size_t buffer_bytes)
+/* What a lane's tables take to hold so much, with their room to grow, in all lanes. */
+static size_t buffer_memory(const sw_ctx *ctx, size_t bytes)
 {
-    return 4 * buffer_bytes * (size_t)ctx->lanes;
+    return 2 * bytes * (size_t)ctx->lanes;
 }
 
 /* Splits what is granted beyond everyone's least, and gives the input's part. */
@@ -146,7 +146,10 @@ static size_t share_memory(sw_serial *serial, size_t memory)
     const size_t for_buffers = serial->input->elastic ? spare / 3 : spare / 4 * 3;
     const bool overlaps = ctx->lanes > 1 && !ctx->settings.force_spill;
     const size_t extra = overlaps ? SW_MIN(for_buffers / buffer_memory(ctx, 1), BUFFER_BYTES_MAX) : 0;
-    serial->buffer_bytes = serial->step_bytes + extra;
+    const size_t held_width = sw_schema_row_width(serial->input->schema) + 1;
+    const size_t for_held = extra / (held_width + serial->made_width) * held_width;
+    serial->held_bytes = serial->step_bytes + for_held;
+    serial->made_bytes = serial->step_bytes + extra - for_held;
     size_t left = spare - buffer_memory(ctx, extra);
     for (sw_reader *reader = serial->readers; reader; reader = reader->next) {
         reader->cursor.memory = reader->cursor.stream->least_memory + left / 4;
@@ -191,7 +194,8 @@ void *sw_serial_new(sw_stream *input, size_t size, const sw_serial_class *kind, 
     serial->last_morsel = INT64_MAX;
     serial->step_bytes = 128 * SW_KIB;
     serial->batch_rows = sw_batch_rows(ctx, schema);
-    serial->stream.least_memory += buffer_memory(ctx, serial->step_bytes);
+    serial->stream.least_memory += buffer_memory(ctx, 2 * serial->step_bytes);
+    serial->made_width = sw_schema_row_width(made);
     serial->turn = sw_turn_new(heap);
     serial->lanes = SW_NEW(heap, serial_lane, ctx->lanes);
     if (!serial->turn || !serial->lanes)

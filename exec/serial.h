@@ -56,7 +56,7 @@ struct sw_serial {
     sw_reader *readers;
     struct sw_turn *turn;
     struct sw_serial_lane *lanes;
-    size_t buffer_bytes, batch_rows;
+    size_t held_bytes, made_bytes, made_width, batch_rows;
 };
 
 /* A zeroed struct of `size` bytes that starts with a serial. `made` is the schema of `out`. */

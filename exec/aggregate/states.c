@@ -143,7 +143,7 @@ SW_VECTORIZED static void count_pairs(const uint8_t *x_valid, const uint8_t *y_v
                                       double *restrict counts)
 {
     for (size_t i = 0; i < rows; i++)
-        counts[i] = (!x_valid || x_valid[i]) && (!y_valid || y_valid[i]);
+        counts[i] = (x_valid ? x_valid[i] : 1) & (y_valid ? y_valid[i] : 1);
 }
 
 SW_VECTORIZED static void zero_uncounted(const double *values, const double *counts, size_t rows,
@@ -182,14 +182,15 @@ static sw_status make_sum(const sw_vector *x, sw_table *out, int column)
 }
 
 /* One row is its own mean, and deviates by nothing. */
-static sw_status make_moments(const state_map *map, const sw_vector *x, const sw_vector *y, sw_table *out,
-                              int column)
+static sw_status make_moments(const state_map *map, const state *made, const sw_batch *batch, sw_table *out)
 {
-    const int means = y ? 2 : 1, width = y ? 6 : 3;
-    const double *values[] = {x->floats, y ? y->floats : NULL};
+    const bool paired = made->kind == SW_STATE_COMOMENTS;
+    const int column = made->column, means = paired ? 2 : 1, width = paired ? 6 : 3;
+    const sw_vector *x = &batch->columns[made->x], *y = &batch->columns[paired ? made->y : made->x];
+    const double *values[] = {x->floats, y->floats};
     SW_TRY(start_column(out, column));
     double *counts = out->columns[column].floats;
-    count_pairs(x->valid, y ? y->valid : NULL, out->batch.rows, counts);
+    count_pairs(x->valid, y->valid, out->batch.rows, counts);
     for (int i = 0; i < means; i++) {
         SW_TRY(start_column(out, column + 1 + i));
         zero_uncounted(values[i], counts, out->batch.rows, out->columns[column + 1 + i].floats);
@@ -208,8 +209,8 @@ static sw_status make_state(const state_map *map, const state *made, sw_map_lane
     switch (made->kind) {
     case SW_STATE_COUNT: return make_count(map, x->valid, out, made->column);
     case SW_STATE_SUM: return make_sum(x, out, made->column);
-    case SW_STATE_MOMENTS: return make_moments(map, x, NULL, out, made->column);
-    case SW_STATE_COMOMENTS: return make_moments(map, x, &batch->columns[made->y], out, made->column);
+    case SW_STATE_MOMENTS:
+    case SW_STATE_COMOMENTS: return make_moments(map, made, batch, out);
     case SW_STATE_FIRST:
     case SW_STATE_LAST: out->vectors[made->column + 1] = *x; return sw_map_positions(lane, made->column);
     default: out->vectors[made->column] = *x; return SW_OK;

@@ -3,6 +3,7 @@
  * Memory: a bit for each row. Where that does not fit, the winners are sorted and read alongside. */
 #include "exec/map.h"
 #include "exec/operators.h"
+#include "exec/rows/beside.h"
 #include "exec/sequence.h"
 #include "exec/serial.h"
 #include "spill/partitioner.h"
@@ -128,21 +129,15 @@ static sw_status push_winners(sw_sink *sink, int lane, int64_t morsel, const sw_
 
 /* ---- The second pass ---- */
 
-static sw_status fail_changed(sw_ctx *ctx)
-{
-    return sw_fail(ctx, SW_DATA,
-                   "an input gave other rows when it was read again; keep it unchanged during a run");
-}
-
 static sw_status keep_marked(sw_map *map, sw_map_lane *lane, const sw_batch *batch)
 {
     const unique_stream *unique = ((unique_map *)map)->unique;
     const int64_t morsel = morsel_of(lane->position);
     if (morsel >= unique->morsels)
-        return fail_changed(map->stream.ctx);
+        return sw_fail_changed(map->stream.ctx);
     const uint64_t first = unique->starts[morsel] + row_of(lane->position), end = first + batch->rows;
     if (end > unique->starts[morsel + 1])
-        return fail_changed(map->stream.ctx);
+        return sw_fail_changed(map->stream.ctx);
     uint32_t rows[SW_BATCH_ROWS];
     size_t count = 0;
     for (uint64_t bit = first; bit < end; bit = (bit | 63) + 1) {

@@ -1,6 +1,7 @@
 /* Two streams side by side. The right one is read in step with the left, from a spool if it blocks. */
 #include "exec/map.h"
 #include "exec/operators.h"
+#include "exec/rows/beside.h"
 #include "exec/sequence.h"
 #include "exec/serial.h"
 
@@ -52,6 +53,14 @@ static sw_stream *zip_in_step(sw_stream *left, sw_stream *right)
     return zip->right && zip->vectors ? &zip->serial.stream : NULL;
 }
 
+/* The step needs only the left side's row counts, so a side that can be opened again is not buffered. */
+static sw_stream *zip_steady(sw_stream *left, sw_stream *right)
+{
+    if (left && left->again)
+        return sw_beside(left, zip_in_step(sw_again_range(left, 0, 0), right));
+    return zip_in_step(left, right);
+}
+
 typedef struct {
     sw_sequence sequence;
     sw_stream *left, *right;
@@ -61,14 +70,14 @@ static sw_status spool_right(sw_sequence *sequence, sw_stream **part)
 {
     blocking_zip *zip = (blocking_zip *)sequence;
     SW_TRY(sw_sequence_keep(sequence, &zip->right));
-    *part = zip_in_step(zip->left, zip->right);
+    *part = zip_steady(zip->left, zip->right);
     return SW_OK;
 }
 
 sw_stream *sw_zip(sw_stream *left, sw_stream *right)
 {
     if (!left || !right || !right->elastic)
-        return zip_in_step(left, right);
+        return zip_steady(left, right);
     const sw_schema *schema = sw_schemas_beside(left->ctx, left->schema, right->schema);
     blocking_zip *zip = sw_sequence_new(left->ctx, sizeof *zip, schema, spool_right, 1);
     if (!zip)

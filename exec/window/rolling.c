@@ -189,7 +189,8 @@ SW_INLINE sw_status roll(total_kind kind, bool averages, sw_window_call *call, c
 {
     rolling *window = (rolling *)call;
     const sw_vector *x = &rows->batch->columns[call->value];
-    const sw_vector *by = call->options->has_order ? &rows->batch->columns[call->partition_count] : NULL;
+    const bool by_key = call->options->has_order;
+    const sw_vector *by = &rows->batch->columns[call->partition_count];
     const sw_column results = sw_window_results(call, rows, true);
     const sw_sum_range range = sw_sum_range_of(call->call.expr->type);
     const int64_t least_values = SW_MAX(call->options->least_values, kind == MOMENTS ? 2 : 1);
@@ -197,7 +198,7 @@ SW_INLINE sw_status roll(total_kind kind, bool averages, sw_window_call *call, c
         const int64_t row = rows->first + (int64_t)i;
         if (rows->partitions[i] == row)
             restart_at(window, row);
-        if (!by)
+        if (!by_key)
             SW_TRY(slide_by_row(kind, window, x, i));
         else if (!sw_is_valid(by, i))
             restart_at(window, row + 1);

@@ -4,6 +4,7 @@
 #include "exec/aggregate/states.h"
 #include "exec/eval.h"
 #include "exec/map.h"
+#include "exec/rows/beside.h"
 #include "exec/window/broadcast.h"
 #include "exec/window/calls.h"
 
@@ -102,12 +103,12 @@ static sw_status plan_pass(window_stream *window, int first, window_pass *pass)
     return SW_OK;
 }
 
-/* Opens the input again, with just the columns that the pass's first keys and its calls use. */
-static sw_stream *read_for(const window_stream *window, const window_pass *pass, int key_count)
+/* Opens rows again, with just the columns that the pass's first keys and its calls use. */
+static sw_stream *read_for(sw_stream *rows, const window_pass *pass, int key_count)
 {
     enum { VALUES_PER_CALL = 2 };
-    sw_heap *heap = window->sequence.stream.heap;
-    const sw_expr **used = SW_NEW(heap, const sw_expr *, key_count + VALUES_PER_CALL * pass->call_count);
+    const sw_expr **used =
+        SW_NEW(rows->heap, const sw_expr *, key_count + VALUES_PER_CALL * pass->call_count);
     if (!used)
         return NULL;
     int count = 0;
@@ -116,7 +117,7 @@ static sw_stream *read_for(const window_stream *window, const window_pass *pass,
     for (int i = 0; i < pass->call_count; i++)
         for (int arg = 0; arg < SW_MIN(pass->calls[i].expr->arg_count, VALUES_PER_CALL); arg++)
             used[count++] = pass->calls[i].expr->args[arg];
-    return sw_again_for(window->input, used, count);
+    return sw_again_for(rows, used, count);
 }
 
 static sw_stream *run_calls(const window_stream *window, const window_pass *pass, sw_stream *rows)
@@ -132,7 +133,8 @@ static sw_stream *run_calls(const window_stream *window, const window_pass *pass
 
 static sw_stream *sorted_pass(window_stream *window, const window_pass *pass, sw_stream *beside)
 {
-    sw_stream *rows = sw_project(read_for(window, pass, pass->key_count), pass->columns, pass->column_count);
+    sw_stream *rows =
+        sw_project(read_for(window->input, pass, pass->key_count), pass->columns, pass->column_count);
     rows = sw_with_position(sw_floats_as_bits(rows, window->spec.partition_count), "");
     rows = sw_sort(rows, pass->keys, pass->key_count);
     if (pass->reader_count && sw_sequence_keep(&window->sequence, &rows) != SW_OK)
@@ -142,7 +144,19 @@ static sw_stream *sorted_pass(window_stream *window, const window_pass *pass, sw
     return sw_zip_by_position(&window->sequence, beside, results);
 }
 
-static sw_stream *passing_pass(window_stream *window, window_pass *pass, sw_stream *beside)
+/* The calls run over a narrow reading of their own, so that the other columns need not wait for them. */
+static sw_stream *narrow_pass(window_stream *window, const window_pass *pass, sw_stream *beside)
+{
+    if (sw_sequence_keep(&window->sequence, &beside) != SW_OK)
+        return NULL;
+    sw_stream *rows = sw_project(read_for(beside, pass, 0), pass->columns, pass->column_count);
+    if (sw_sequence_keep(&window->sequence, &rows) != SW_OK)
+        return NULL;
+    sw_stream *results = sw_pick_range(run_calls(window, pass, rows), pass->column_count, pass->call_count);
+    return sw_beside(beside, results);
+}
+
+static sw_stream *streaming_pass(window_stream *window, window_pass *pass, sw_stream *beside)
 {
     sw_ctx *ctx = beside->ctx;
     const int width = beside->schema->count, all = width + pass->column_count;
@@ -158,8 +172,6 @@ static sw_stream *passing_pass(window_stream *window, window_pass *pass, sw_stre
         if (((const sw_window_options *)pass->calls[i].expr->binding)->has_value)
             pass->values[i] = sw_find_or_add_expr(columns, 0, &count, pass->calls[i].expr->args[0]);
     sw_stream *rows = sw_project(beside, columns, count);
-    if (pass->reader_count && sw_sequence_keep(&window->sequence, &rows) != SW_OK)
-        return NULL;
     int *kept = sw_column_range(window->sequence.stream.heap, 0, width + pass->call_count);
     for (int i = 0; kept && i < pass->call_count; i++)
         kept[width + i] = count + i;
@@ -175,7 +187,7 @@ static sw_stream *aggregate_pass(window_stream *window, const window_pass *pass,
     bool sorts = false;
     for (int i = 0; i < pass->call_count; i++)
         sorts |= spec->order_count && pass->calls[i].expr->function->needs_order;
-    sw_stream *rows = read_for(window, pass, sorts ? pass->key_count : spec->partition_count);
+    sw_stream *rows = read_for(window->input, pass, sorts ? pass->key_count : spec->partition_count);
     if (rows && sorts) {
         for (int i = 0; i < spec->order_count; i++)
             order[i].column = sw_schema_find(rows->schema, pass->columns[spec->partition_count + i].name);
@@ -233,8 +245,12 @@ static sw_status run_passes(sw_sequence *sequence, sw_stream **part)
         SW_TRY(plan_pass(window, i, &pass));
         if (is_aggregate(window->calls[i].expr))
             rows = aggregate_pass(window, &pass, rows);
+        else if (pass.key_count)
+            rows = sorted_pass(window, &pass, rows);
+        else if (pass.reader_count || rows->again)
+            rows = narrow_pass(window, &pass, rows);
         else
-            rows = pass.key_count ? sorted_pass(window, &pass, rows) : passing_pass(window, &pass, rows);
+            rows = streaming_pass(window, &pass, rows);
         SW_NEED(ctx, rows);
     }
     *part = arrange(window, rows);
