@@ -71,7 +71,7 @@ static sw_status beside_next(sw_stream *stream, int number, const sw_batch **bat
     return SW_OK;
 }
 
-sw_stream *sw_beside(sw_stream *left, sw_stream *right)
+sw_stream *sw_side_by_side(sw_stream *left, sw_stream *right)
 {
     static const sw_stream_class ops = {beside_next_round, beside_begin, beside_next};
     sw_stream *opened = left && right ? sw_again(left) : NULL;

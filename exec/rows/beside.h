@@ -4,7 +4,7 @@
 #include "core/stream.h"
 
 /* `left` has `again`, and `right` was made from another opening of it, row for row. */
-sw_stream *sw_beside(sw_stream *left, sw_stream *right);
+sw_stream *sw_side_by_side(sw_stream *left, sw_stream *right);
 
 /* For a second reading that does not agree with the first. */
 sw_status sw_fail_changed(sw_ctx *ctx);

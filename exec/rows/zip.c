@@ -57,7 +57,7 @@ static sw_stream *zip_in_step(sw_stream *left, sw_stream *right)
 static sw_stream *zip_steady(sw_stream *left, sw_stream *right)
 {
     if (left && left->again)
-        return sw_beside(left, zip_in_step(sw_again_range(left, 0, 0), right));
+        return sw_side_by_side(left, zip_in_step(sw_again_range(left, 0, 0), right));
     return zip_in_step(left, right);
 }
 

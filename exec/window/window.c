@@ -153,7 +153,7 @@ static sw_stream *narrow_pass(window_stream *window, const window_pass *pass, sw
     if (sw_sequence_keep(&window->sequence, &rows) != SW_OK)
         return NULL;
     sw_stream *results = sw_pick_range(run_calls(window, pass, rows), pass->column_count, pass->call_count);
-    return sw_beside(beside, results);
+    return sw_side_by_side(beside, results);
 }
 
 static sw_stream *streaming_pass(window_stream *window, window_pass *pass, sw_stream *beside)
