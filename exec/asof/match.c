@@ -299,6 +299,16 @@ static sw_status number_groups(keeper *keep, const sw_batch *keys, uint32_t *ids
     return SW_OK;
 }
 
+/* Adding would make the table forget what it has cached of the right side's dictionary. */
+static sw_status number_left_groups(keeper *keep, const sw_batch *keys)
+{
+    sw_key_table_find(keep->groups, keys, keep->left_ids);
+    bool unknown = false;
+    for (size_t i = 0; i < keys->rows; i++)
+        unknown |= keep->left_ids[i] == SW_NO_ROW;
+    return unknown ? number_groups(keep, keys, keep->left_ids) : SW_OK;
+}
+
 /* Matches left rows from `row` on for as long as the stored right rows reach beyond them. */
 static size_t match_stored(keeper *keep, const int64_t *left, size_t row, size_t end)
 {
@@ -344,7 +354,7 @@ static sw_status keep_latest(matcher *self, const sw_batch *rows, size_t *count)
     const int by_count = self->keys.by_count;
     for (int i = 0; i < by_count; i++)
         keep->left_keys[i] = rows->columns[self->keys.left_by[i]];
-    SW_TRY(number_groups(keep, &(sw_batch){keep->left_keys, by_count, end}, keep->left_ids));
+    SW_TRY(number_left_groups(keep, &(sw_batch){keep->left_keys, by_count, end}));
     for (;;) {
         *count = match_stored(keep, rows->columns[self->keys.left_on].ints, *count, end);
         if (*count == end || store_is_full(self) || outgrows_memory(keep))
