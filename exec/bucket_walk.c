@@ -188,3 +188,11 @@ void *sw_bucket_walk_new(sw_ctx *ctx, const sw_bucket_walk_class *ops, size_t si
         (size_t)ctx->lanes * (LANE_MEMORY_MIN + 256 * SW_KIB) + 3 * sw_batch_memory(ctx, schema);
     return walk;
 }
+
+int sw_walk_bucket_count(const sw_bucket_walk *walk, int index, const sw_stream *input, size_t memory)
+{
+    const sw_bucket_walk *parent = walk->parent;
+    if (parent)
+        return sw_bucket_count_like(parent->partitioners[index], parent->nested_bucket, input->row_estimate, memory);
+    return sw_bucket_count(input->ctx, input->schema, input->row_estimate, memory);
+}

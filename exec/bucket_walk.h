@@ -35,6 +35,9 @@ struct sw_bucket_walk {
     /* If `fill` sets this, the walk gives that stream's rows, and needs no buckets. */
     sw_stream *nested;
 
+    /* For a nested walk, the one whose `nested_bucket` is its input. `split` sets it. */
+    const sw_bucket_walk *parent;
+
     bool filled;
     int next_bucket, nested_bucket;
     size_t read_ahead;
@@ -45,3 +48,6 @@ struct sw_bucket_walk {
 
 /* An elastic stream in a zeroed struct of `size` bytes. */
 void *sw_bucket_walk_new(sw_ctx *ctx, const sw_bucket_walk_class *ops, size_t size, const sw_schema *schema);
+
+/* How many buckets the rows of `input` want, in the walk's partitioner number `index`. */
+int sw_walk_bucket_count(const sw_bucket_walk *walk, int index, const sw_stream *input, size_t memory);

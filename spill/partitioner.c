@@ -8,7 +8,7 @@
 #include "spill/chunk.h"
 #include "spill/strand.h"
 
-enum { BUCKETS_MAX = 2048, CHUNK_ROWS_MIN = 4, GUESSED_STRING_BYTES = 24, INDEX_BYTES_PER_ROW = 16 };
+enum { BUCKETS_MAX = 2048, SPLIT_BUCKETS_MIN = 4, CHUNK_ROWS_MIN = 4, GUESSED_STRING_BYTES = 24, INDEX_BYTES_PER_ROW = 16 };
 
 static const size_t PAGE_BYTES_MIN = 32 * SW_KIB; /* Smaller writes are slow on most disks. */
 static const size_t PAGE_BYTES_GOOD = 128 * SW_KIB;
@@ -51,17 +51,11 @@ static size_t string_count(const sw_schema *schema)
     return count;
 }
 
-int sw_bucket_count(const sw_ctx *ctx, const sw_schema *schema, int64_t row_estimate, size_t memory)
-{
-    return sw_bucket_count_for(ctx, schema, row_estimate, GUESSED_STRING_BYTES * string_count(schema),
-                               memory);
-}
-
-int sw_bucket_count_for(const sw_ctx *ctx, const sw_schema *schema, int64_t row_estimate, size_t row_text,
+static int bucket_count_for(const sw_ctx *ctx, const sw_schema *schema, int64_t row_estimate, size_t row_text,
                         size_t memory)
 {
     if (ctx->settings.force_spill && row_estimate < SW_MORSEL_ROWS)
-        return 4;
+        return SPLIT_BUCKETS_MIN;
     const size_t row_bytes = sw_schema_row_width(schema) + row_text + INDEX_BYTES_PER_ROW;
     const size_t lane_memory = memory / (size_t)ctx->lanes, for_pages = lane_memory / 8 * 5;
     const size_t least_page = SW_MAX(PAGE_BYTES_MIN, 4 * sw_chunk_bound(schema, CHUNK_ROWS_MIN));
@@ -70,9 +64,22 @@ int sw_bucket_count_for(const sw_ctx *ctx, const sw_schema *schema, int64_t row_
     /* Pages shrink below a good size only to save a second pass over the rows. */
     const double for_cache = SW_MIN(rows / SW_MORSEL_ROWS, (double)(for_pages / PAGE_BYTES_GOOD));
     const double for_one_pass = rows * (double)row_bytes / ((double)lane_memory / 5 + 1);
-    const double most = (double)SW_CLAMP(for_pages / least_page, 4, BUCKETS_MAX);
+    const double most = (double)SW_CLAMP(for_pages / least_page, SPLIT_BUCKETS_MIN, BUCKETS_MAX);
     const double count = SW_MIN(SW_MAX(SW_MIN(for_cache, 512), for_one_pass), most);
     return count <= 1 ? 1 : (int)SW_MIN(sw_round_up((size_t)count + 1, (size_t)ctx->lanes), (size_t)most);
+}
+
+int sw_bucket_count(const sw_ctx *ctx, const sw_schema *schema, int64_t row_estimate, size_t memory)
+{
+    return bucket_count_for(ctx, schema, row_estimate, GUESSED_STRING_BYTES * string_count(schema), memory);
+}
+
+int sw_bucket_count_like(const sw_partitioner *partitioner, int bucket, int64_t rows, size_t memory)
+{
+    const sw_bucket_size size = sw_bucket_measure(partitioner, bucket);
+    const size_t row_text = size.text_bytes / SW_MAX(size.rows, 1);
+    const int count = bucket_count_for(partitioner->set.ctx, partitioner->set.schema, rows, row_text, memory);
+    return SW_MAX(count, SPLIT_BUCKETS_MIN);
 }
 
 static void plan_memory(sw_partitioner *partitioner, size_t lane_memory)

@@ -13,9 +13,8 @@ typedef struct sw_partitioner sw_partitioner;
 /* A number of buckets for an input of about that many rows (-1 if unknown): enough that each is worked
  * in cache, if `memory` has pages for so many. */
 int sw_bucket_count(const sw_ctx *ctx, const sw_schema *schema, int64_t row_estimate, size_t memory);
-/* The same when the size of a row's text is known. */
-int sw_bucket_count_for(const sw_ctx *ctx, const sw_schema *schema, int64_t row_estimate, size_t row_text,
-                        size_t memory);
+/* The same for `rows` rows like those of one bucket, whose text is known and not guessed. */
+int sw_bucket_count_like(const sw_partitioner *partitioner, int bucket, int64_t rows, size_t memory);
 
 /* With `ordered`, a bucket gives its rows back in the order of the input. Without, in some repeatable
  * order, which costs less when morsels are small. */

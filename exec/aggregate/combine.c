@@ -13,6 +13,7 @@ enum {
     TRIAL_GROUPS = 32 * 1024, /* By now the repeats tell roughly how many groups there are. */
     GROUPS_MAX = 1536 * 1024, /* A larger table is slower than partitioning. */
     BYPASS_FACTOR = 64,       /* Rows that skip the table for each that was tried in vain. */
+    BUCKETS_MIN = 8,          /* Once a table has overflowed, a low estimate is wrong. */
     DEPTH_MAX = 12,
 };
 
@@ -107,12 +108,11 @@ static sw_status push(sw_sink *sink, int lane, int64_t morsel, const sw_batch *b
     return SW_OK;
 }
 
-static sw_status new_partitioner(combine *self, int64_t rows, size_t memory)
+static sw_status new_partitioner(combine *self, int bucket_count, size_t memory)
 {
     sw_bucket_walk *walk = &self->walk;
     sw_partitioner_free(walk->partitioners[0]);
-    walk->bucket_count =
-        sw_bucket_count(walk->stream.ctx, walk->stream.schema, self->key_count ? rows : 0, memory);
+    walk->bucket_count = self->key_count ? bucket_count : 1;
     walk->partitioners[0] =
         sw_partitioner_new(walk->stream.heap, walk->stream.schema, walk->bucket_count, memory, false);
     SW_NEED(walk->stream.ctx, walk->partitioners[0]);
@@ -146,7 +146,8 @@ static sw_status fill(sw_bucket_walk *walk, size_t memory)
     self->table_bytes = for_tables / (size_t)ctx->lanes / 2; /* Growing takes up to twice what is used. */
     sw_heap *heap = sw_heap_new(walk->stream.heap);
     SW_TRY(start_lanes(self, heap));
-    SW_TRY(new_partitioner(self, driver.input ? driver.input->row_estimate : 0, for_buckets));
+    const int wanted = driver.input ? sw_walk_bucket_count(walk, 0, driver.input, for_buckets) : 1;
+    SW_TRY(new_partitioner(self, SW_MAX(wanted, BUCKETS_MIN), for_buckets));
     SW_TRY(sw_driver_run(&driver, &self->sink, INT64_MAX));
 
     size_t left = 0;
@@ -155,8 +156,8 @@ static sw_status fill(sw_bucket_walk *walk, size_t memory)
         left += self->lanes[lane]->groups->count;
         partitioned |= self->lanes[lane]->partitioned;
     }
-    if (!partitioned)
-        SW_TRY(new_partitioner(self, (int64_t)left, for_buckets));
+    if (!partitioned && !walk->parent)
+        SW_TRY(new_partitioner(self, sw_bucket_count(ctx, walk->stream.schema, (int64_t)left, for_buckets), for_buckets));
     SW_TRY(sw_parallel(ctx, empty_table, self));
     sw_heap_free(heap);
     return SW_OK;
@@ -179,6 +180,7 @@ static sw_status split(sw_bucket_walk *walk, int bucket, sw_stream **nested)
     sw_stream *rows = sw_bucket_stream(walk->partitioners[0], bucket);
     *nested = new_combine(rows, self->key_count, self->folds, self->fold_count, self->depth + 1);
     SW_NEED(walk->stream.ctx, *nested);
+    ((sw_bucket_walk *)*nested)->parent = walk;
     return SW_OK;
 }
 

@@ -72,15 +72,14 @@ static double estimated_bytes(const sw_stream *side)
 static int bucket_count_for(const join *self, int build_side, size_t memory)
 {
     const sw_ctx *ctx = self->walk.stream.ctx;
-    const sw_stream *build = self->inputs[build_side], *probe = self->inputs[!build_side];
     if (!self->plan->key_count)
         return 1;
-    const int for_build = sw_bucket_count(ctx, build->schema, build->row_estimate, memory);
+    const int for_build = sw_walk_bucket_count(&self->walk, build_side, self->inputs[build_side], memory);
     /* A side that will be loaded whole has no use for many. Otherwise the probe side's buckets are the
      * morsels. */
     if (for_build <= ctx->lanes)
         return for_build;
-    const int for_probe = sw_bucket_count(ctx, probe->schema, probe->row_estimate, memory);
+    const int for_probe = sw_walk_bucket_count(&self->walk, !build_side, self->inputs[!build_side], memory);
     return SW_MAX(for_build, SW_MIN(for_probe, 2 * for_build));
 }
 
@@ -162,6 +161,7 @@ static sw_status split(sw_bucket_walk *walk, int bucket, sw_stream **nested)
     *nested = new_join(self->plan, sw_bucket_stream(walk->partitioners[SW_LEFT], bucket),
                        sw_bucket_stream(walk->partitioners[SW_RIGHT], bucket), self->depth + 1);
     SW_NEED(walk->stream.ctx, *nested);
+    ((sw_bucket_walk *)*nested)->parent = walk;
     return SW_OK;
 }
 

@@ -18,8 +18,6 @@ typedef struct {
     sw_sink sink;
     sw_key_list keys;
     sw_stream *input;
-    sw_partitioner *parent; /* In a nested sort, the input is this one's `parent_bucket`. */
-    int parent_bucket;
     sw_splitters *splitters;
     int64_t first_morsel; /* Added to the numbers of those that come in. */
 } sort;
@@ -47,9 +45,7 @@ static sw_status make_buckets(sort *self, sw_partitioner *sampled, int bucket, i
 {
     sw_bucket_walk *walk = &self->walk;
     const sw_stream *stream = &walk->stream;
-    const sw_bucket_size size = sw_bucket_measure(sampled, bucket);
-    const int wanted =
-        sw_bucket_count_for(stream->ctx, stream->schema, rows, size.text_bytes / size.rows, memory);
+    const int wanted = sw_bucket_count_like(sampled, bucket, rows, memory);
     self->splitters =
         sw_splitters_new(stream->heap, sampled, bucket, stream->schema, self->keys, wanted, memory / 2);
     SW_NEED(stream->ctx, self->splitters);
@@ -65,7 +61,7 @@ static sw_status fill_from_parent(sort *self)
     sw_driver driver;
     const int64_t rows = self->input->row_estimate;
     SW_TRY(sw_driver_start(&driver, self->walk.stream.ctx, self->input, SIZE_MAX));
-    SW_TRY(make_buckets(self, self->parent, self->parent_bucket, rows, driver.sink_memory));
+    SW_TRY(make_buckets(self, self->walk.parent->partitioners[0], self->walk.parent->nested_bucket, rows, driver.sink_memory));
     return sw_driver_run(&driver, &self->sink, INT64_MAX);
 }
 
@@ -74,7 +70,7 @@ static sw_status fill(sw_bucket_walk *walk, size_t memory)
     (void)memory;
     sort *self = (sort *)walk;
     sw_ctx *ctx = walk->stream.ctx;
-    if (self->parent)
+    if (walk->parent)
         return fill_from_parent(self);
 
     sw_driver driver;
@@ -122,8 +118,7 @@ static sw_status split(sw_bucket_walk *walk, int bucket, sw_stream **nested)
     if (!self->splitters || !sw_splitters_keys_equal(self->splitters, bucket)) {
         sort *inner = new_sort(*nested, self->keys);
         SW_NEED(walk->stream.ctx, inner);
-        inner->parent = walk->partitioners[0];
-        inner->parent_bucket = bucket;
+        inner->walk.parent = walk;
         *nested = &inner->walk.stream;
     }
     SW_NEED(walk->stream.ctx, *nested);
