@@ -1,0 +1,4 @@
+.PHONY: docs
+
+docs: all
+	$(BUILD)/spillway functions > docs/reference.md
