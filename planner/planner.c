@@ -39,7 +39,7 @@ void sw_plan_free(sw_plan *plan)
         sw_heap_free(plan->heap);
 }
 
-sw_status sw_plan_list_sources(sw_plan *plan)
+static sw_status list_sources(sw_plan *plan)
 {
     const sw_terms all = sw_script_compounds(plan->script);
     for (int i = 0; i < all.count; i++)
@@ -131,6 +131,19 @@ sw_status sw_plan_bind(sw_plan *plan)
     return sw_graph_of(plan->bound, sw_optimize(plan->bound, root), &plan->graph);
 }
 
+sw_status sw_plan_list_sources(sw_plan *plan)
+{
+    const sw_status status = list_sources(plan);
+    if (status != SW_PLAN && status != SW_NO_INPUT)
+        return status;
+    /* Binding meets the same mistake, or an earlier one, which then is the one to report. */
+    sw_ctx_clear_error(plan->ctx);
+    if (sw_plan_bind(plan) != SW_RESTART)
+        return plan->ctx->status;
+    sw_ctx_clear_error(plan->ctx);
+    return list_sources(plan);
+}
+
 const sw_schema *sw_plan_schema(const sw_plan *plan)
 {
     return plan->graph.nodes[plan->graph.count - 1]->schema;
@@ -185,7 +198,7 @@ sw_status sw_plan_compile(sw_plan *plan, const char *directory, sw_buffer *out)
     sw_node *root = NULL;
     const sw_status status = bind_script(&binder, &root);
     SW_TRY(status != SW_OK && binder.lacks_param ? sw_forgive(&binder) : status);
-    SW_TRY(sw_plan_list_sources(plan));
+    SW_TRY(list_sources(plan));
     for (int i = 0; sw_plan_source(plan, i); i++)
         SW_TRY(sw_source_describe(sw_plan_source(plan, i)));
     return sw_wire_write(plan->script, &plan->sources.by_term, directory, out);

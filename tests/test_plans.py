@@ -134,7 +134,7 @@ def test_the_wire_form_keeps_every_kind_of_value():
     plan = """names = ["k"]
     frame({"k": [1], "f": [0.1], "s": ["a\\0\\"é"], "b": [True], "n": [None]})
       .inner_join(frame({"j": [1]}), ("k", "j")).rename({"f": "g"}).sort(names, descending=False).drop(names)
-      .with_columns(big=lit(-99999999999999999999), inf=lit(1e999), zero=lit(-0.0))"""
+      .with_columns(big=lit(-99999999999999999999), inf=float("inf"), zero=lit(-0.0))"""
     spillway("compile", "-e", plan, "-o", "p.json")
     assert json.loads(Path("p.json").read_text())["version"] == 1
     assert spillway("run", "-q", "p.json", "-o", "-").out.splitlines() == lines(plan)

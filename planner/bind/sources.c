@@ -18,7 +18,13 @@ static const char *path_of(sw_binder *binder, const sw_term *term)
                          SW_SHOWN(path));
     if (!directory || *path == '/' || strcmp(path, "-") == 0)
         return path;
-    return sw_format(binder->heap, "%s%s%s", directory, strcmp(directory, "/") == 0 ? "" : "/", path);
+    size_t kept = strlen(directory);
+    for (int step = 0; step < binder->script->real_steps && strncmp(path, "../", 3) == 0; step++, path += 3) {
+        const char *slash = memrchr(directory, '/', kept - (kept > 0));
+        kept = slash ? (size_t)(slash - directory) + 1 : 0;
+    }
+    const char *joint = kept && directory[kept - 1] != '/' ? "/" : "";
+    return sw_format(binder->heap, "%.*s%s%s", (int)kept, directory, joint, path);
 }
 
 static sw_status get_paths(const sw_call *call, sw_scan_options *options)

@@ -114,14 +114,9 @@ static sw_status next(sw_stream *stream, int lane, const sw_batch **batch)
     return SW_OK;
 }
 
-/* A second pass counts toward the operator that asks for it. */
-static sw_stream *again(sw_stream *stream, const int *columns, int count)
-{
-    sw_stream *inner = ((watcher *)stream)->inner;
-    return inner->again(inner, columns, count);
-}
+static sw_stream *again(sw_stream *stream, const int *columns, int count);
 
-sw_stream *sw_analysis_watch(sw_analysis *analysis, const sw_node *node, sw_stream *stream)
+static sw_stream *watch(meter *m, sw_stream *stream)
 {
     static const sw_stream_class CLASS = {.next_round = next_round, .begin = begin, .next = next};
     watcher *w = stream ? sw_stream_new(stream->ctx, &CLASS, sizeof *w, stream->schema) : NULL;
@@ -130,9 +125,22 @@ sw_stream *sw_analysis_watch(sw_analysis *analysis, const sw_node *node, sw_stre
     sw_stream_follow(&w->stream, stream);
     w->stream.again = stream->again ? again : NULL;
     w->inner = stream;
-    w->meter = &analysis->meters[node->index];
-    w->meter->heap = stream->heap;
-    return sw_heap_defer(stream->heap, forget_heap, w->meter) == SW_OK ? &w->stream : NULL;
+    w->meter = m;
+    return &w->stream;
+}
+
+/* The rows and time of every pass add up. */
+static sw_stream *again(sw_stream *stream, const int *columns, int count)
+{
+    const watcher *w = (watcher *)stream;
+    return watch(w->meter, w->inner->again(w->inner, columns, count));
+}
+
+sw_stream *sw_analysis_watch(sw_analysis *analysis, const sw_node *node, sw_stream *stream)
+{
+    meter *m = &analysis->meters[node->index];
+    m->heap = stream ? stream->heap : NULL;
+    return stream && sw_heap_defer(stream->heap, forget_heap, m) == SW_OK ? watch(m, stream) : NULL;
 }
 
 static double seconds_of(const meter *m)

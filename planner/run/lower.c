@@ -252,7 +252,11 @@ sw_stream *sw_lower(sw_heap *heap, sw_graph graph, sw_analysis *analysis)
         if (!stream || !copies)
             return NULL;
         copies[0] = stream;
-        if (node->readers > 1 && sw_share(l.ctx, stream, node->readers, copies) != SW_OK)
+        if (node->readers == 1)
+            continue;
+        /* The optimizer has repeated what is cheap to. Repeating more could double the work at each fork. */
+        stream->again = NULL;
+        if (sw_share(l.ctx, stream, node->readers, copies) != SW_OK)
             return NULL;
     }
     return stream;

@@ -80,7 +80,7 @@ static sw_status lex_number(sw_lexer *lexer, const char **text, sw_token *token)
         return make_integer(lexer, digits, token);
     double value = 0;
     if (!sw_parse_float(digits, &value))
-        return refuse(lexer, "this is no number; write one like 12, 0.5 or 1e6");
+        return refuse(lexer, "this is no number that a float holds; write one like 12, 0.5 or 1e6");
     token->literal = sw_term_float(lexer->script, value);
     return SW_OK;
 }

@@ -144,6 +144,8 @@ static sw_status read_header(reader *r, const json_t *root, const char *name)
     const char *base = json_string_value(json_object_get(root, "directory"));
     if (!base || strcmp(base, ".") == 0)
         return SW_OK;
+    for (const char *step = base; *step; step += strcspn(step, "/"), step += strspn(step, "/"))
+        script->real_steps = *step == '.' || *step == '/' ? 0 : script->real_steps + 1;
     const bool joins = script->directory && *base != '/';
     script->directory =
         sw_format(script->heap, "%s%s%s", joins ? script->directory : "", joins ? "/" : "", base);
