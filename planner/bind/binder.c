@@ -17,7 +17,7 @@ sw_binder sw_binder_start(sw_heap *heap, const sw_script *script, sw_params para
                        .params = params,
                        .sources = sources,
                        .frames.heap = heap,
-                       .signatures.heap = heap};
+                       .signatures.heap = heap, .headers.heap = heap};
 }
 
 void sw_add_place(sw_binder *binder, const sw_term *term)
@@ -65,6 +65,8 @@ const sw_field *sw_find_field(sw_binder *binder, const sw_term *term, const sw_s
     if (!name)
         return NULL;
     const sw_field *field = sw_field_named(schema, name);
+    if (field && sw_map_get(&binder->headers, (uintptr_t)field->name))
+        return sw_map_put(&binder->headers, (uintptr_t)field->name, NULL) == SW_OK ? field : NULL;
     if (field)
         return field;
     if (sw_look_for_late_columns(binder->sources) != SW_OK)

@@ -22,6 +22,9 @@ typedef struct {
 
     sw_map frames;     /* Nodes, by the id of their term. */
     sw_map signatures; /* By the address of their text. */
+    /* What its file calls a column that has taken the plan's spelling, by the address of that spelling, until
+     * the plan names the column. */
+    sw_map headers;
     int hidden_count;
 } sw_binder;
 

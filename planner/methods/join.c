@@ -73,6 +73,33 @@ static sw_status add_keys(joining *j, sw_terms terms)
     return SW_OK;
 }
 
+/* A header that differs only in case takes the plan's spelling, unless the other side has exactly that
+ * name. Then it gets its own back. */
+static sw_status restore_headers(joining *j, int side)
+{
+    const sw_map *headers = &j->binder->headers;
+    const sw_schema *own = j->schemas[side];
+    sw_named_expr *columns = headers->count ? SW_NEW(j->call->heap, sw_named_expr, own->count) : NULL;
+    bool renames = false;
+    for (int i = 0; columns && i < own->count; i++) {
+        const char *name = own->fields[i].name, *header = sw_map_get(headers, (uintptr_t)name);
+        const sw_field *rival = header ? sw_field_named(j->schemas[!side], name) : NULL;
+        columns[i].name = name;
+        if (rival && !sw_map_get(headers, (uintptr_t)rival->name) && sw_schema_find(own, header) < 0) {
+            columns[i] = (sw_named_expr){header, sw_expr_field(j->call->heap, &own->fields[i])};
+            renames = true;
+        }
+    }
+    if (!renames)
+        return j->binder->ctx->status;
+    j->inputs[side] = sw_node_project(j->call->heap, j->inputs[side], (sw_named_exprs){columns, own->count});
+    SW_NEED(j->binder->ctx, j->inputs[side]);
+    j->schemas[side] = j->inputs[side]->schema;
+    for (int key = 0; key < j->key_count; key++)
+        j->fields[side][key] = &j->schemas[side]->fields[j->fields[side][key] - own->fields];
+    return SW_OK;
+}
+
 /* The first key that a column is; or -1. */
 static int key_of(const joining *j, int side, int column)
 {
@@ -142,7 +169,7 @@ static sw_status lay_out_pair(joining *j, int *shown)
 static sw_node *finish(joining *j, sw_node_kind kind)
 {
     int shown = 0;
-    if (lay_out_pair(j, &shown) != SW_OK)
+    if (restore_headers(j, LEFT) != SW_OK || restore_headers(j, RIGHT) != SW_OK || lay_out_pair(j, &shown) != SW_OK)
         return NULL;
     if (sw_has_arg(j->call, "where")) {
         sw_scope scope = sw_scalar_scope(j->binder, j->pair_schema);

@@ -21,12 +21,30 @@ static sw_status copy_sort_flag(sw_heap *heap, const sw_source *source, sw_node 
     return SW_OK;
 }
 
+/* The source's schema, in which each respelled name has an address of its own. */
+static const sw_schema *note_headers(sw_binder *binder, const sw_source *source)
+{
+    sw_schema *schema = source->schema;
+    for (int i = 0; source->header_names && i < source->file_schema->count; i++) {
+        const char *name = source->file_schema->fields[i].name;
+        const int column = sw_schema_find(schema, name);
+        if (column < 0 || strcmp(name, source->header_names[i]) == 0)
+            continue;
+        if (schema == source->schema && !(schema = sw_schema_copy(binder->heap, schema)))
+            return NULL;
+        name = schema->fields[column].name = sw_copy_text(binder->heap, name, strlen(name));
+        if (!name || sw_map_put(&binder->headers, (uintptr_t)name, source->header_names[i]) != SW_OK)
+            return NULL;
+    }
+    return schema;
+}
+
 static sw_node *bind_scan(const sw_call *call)
 {
     sw_source *source = sw_source_of(call->binder, call->term);
     if (!source || sw_source_describe(source) != SW_OK)
         return NULL;
-    sw_node *node = sw_node_new(call->heap, SW_NODE_SCAN, source->schema, NULL, 0);
+    sw_node *node = sw_node_new(call->heap, SW_NODE_SCAN, note_headers(call->binder, source), NULL, 0);
     if (!node || copy_sort_flag(call->heap, source, node) != SW_OK)
         return NULL;
     node->scan.source = source;

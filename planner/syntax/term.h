@@ -54,8 +54,8 @@ struct sw_term {
 struct sw_script {
     sw_heap *heap;
     const char *directory; /* NULL is the working directory. */
-    int real_steps; /* So many names at the end of `directory` are no links, and need not exist. */
-    const char *name; /* Of its plan text; NULL if it had none. */
+    int real_steps;        /* So many names at the end of `directory` are no links, and need not exist. */
+    const char *name;      /* Of its plan text; NULL if it had none. */
     sw_str text;           /* `data` is NULL unless it was parsed from it. */
     int first_line;
     sw_buffer line_ends; /* The offset of each, as a uint32_t. */

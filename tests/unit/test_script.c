@@ -36,7 +36,8 @@ static int set_up(void **state)
     f->table = sw_table_new(ctx->heap, f->schema);
     for (int64_t n = 0; n < ROWS; n++)
         assert_int_equal(sw_table_append_values(f->table, &(sw_value){.i = n}), SW_OK);
-    const sw_external source = {.label = "some numbers", .schema = f->schema, .user = f, .open = open_numbers};
+    const sw_external source = {
+        .label = "some numbers", .schema = f->schema, .user = f, .open = open_numbers};
     f->numbers = sw_term_source(f->script, &source);
     return 0;
 }
@@ -98,7 +99,8 @@ static sw_status keep_odd(void *user, const sw_schema *schema, const sw_batch *r
 static void a_step_sees_every_row_in_order(void **state)
 {
     fixture *f = *state;
-    const sw_term *odd = sw_term_step(f->script, f->numbers, &(sw_external){.label = "odd", .user = f, .step = keep_odd});
+    const sw_term *odd =
+        sw_term_step(f->script, f->numbers, &(sw_external){.label = "odd", .user = f, .step = keep_odd});
     const sw_term *small = call(f, "filter", odd, call(f, "lt", column(f, "n"), sw_term_int(f->script, 6)));
     assert_int_equal(sum_of(f, small), 1 + 3 + 5);
     assert_int_equal(f->next_seen, ROWS);
