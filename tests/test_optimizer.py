@@ -41,7 +41,14 @@ class Builder:
             sign = self.random.choice("&&|")
             return f"({self.condition(columns, depth - 1)} {sign} {self.condition(columns, depth - 1)})"
         x, y, n = self.column(columns), self.column(columns), self.random.randint(0, 3)
-        tests = [f"{x} > {n}", f"{x} != {n}", f"{x} <= {y}", f"{x}.is_null()", f"{x} + 1 > {n}", f"{x}.fill_null(1) < 3"]
+        tests = [
+            f"{x} > {n}",
+            f"{x} != {n}",
+            f"{x} <= {y}",
+            f"{x}.is_null()",
+            f"{x} + 1 > {n}",
+            f"{x}.fill_null(1) < 3",
+        ]
         return f"({self.random.choice(tests)})"
 
     def pick(self):
@@ -81,7 +88,11 @@ class Builder:
         where = self.condition(columns + renamed, 0) if self.random.random() < 0.3 else None
         keys = [(self.random.choice(columns), key)]
         shown = [] if kind in ("semi", "anti") else [name for name in renamed if name != key]
-        right = f"{other}.xrename({renamed}).sort({renamed}).head(20)" if len(self.frames) > 4 else f"{other}.xrename({renamed})"
+        right = (
+            f"{other}.xrename({renamed}).sort({renamed}).head(20)"
+            if len(self.frames) > 4
+            else f"{other}.xrename({renamed})"
+        )
         self.add(f"{variable}.{kind}_join({right}, {keys}, where={where})", columns + shown, False)
 
     def step(self):

@@ -62,7 +62,7 @@ REWRITES = {
         "SCAN u [k, c]",
         "SHARED 1, as above",
     ],
-    't.select(n=len())': ["AGGREGATE [n = len(None)]", "SCAN t []"],
+    "t.select(n=len())": ["AGGREGATE [n = len(None)]", "SCAN t []"],
 }
 
 

@@ -17,7 +17,8 @@ sw_binder sw_binder_start(sw_heap *heap, const sw_script *script, sw_params para
                        .params = params,
                        .sources = sources,
                        .frames.heap = heap,
-                       .signatures.heap = heap, .headers.heap = heap};
+                       .signatures.heap = heap,
+                       .headers.heap = heap};
 }
 
 void sw_add_place(sw_binder *binder, const sw_term *term)

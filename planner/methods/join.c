@@ -169,7 +169,8 @@ static sw_status lay_out_pair(joining *j, int *shown)
 static sw_node *finish(joining *j, sw_node_kind kind)
 {
     int shown = 0;
-    if (restore_headers(j, LEFT) != SW_OK || restore_headers(j, RIGHT) != SW_OK || lay_out_pair(j, &shown) != SW_OK)
+    if (restore_headers(j, LEFT) != SW_OK || restore_headers(j, RIGHT) != SW_OK ||
+        lay_out_pair(j, &shown) != SW_OK)
         return NULL;
     if (sw_has_arg(j->call, "where")) {
         sw_scope scope = sw_scalar_scope(j->binder, j->pair_schema);
