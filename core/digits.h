@@ -8,10 +8,31 @@
 
 extern const uint64_t sw_powers_of_ten[20];
 
+/* Up to the 27th. */
+SW_INLINE uint64_t sw_power_of_five(int exponent)
+{
+    const int half = exponent / 2;
+    return (sw_powers_of_ten[half] >> half) * (sw_powers_of_ten[exponent - half] >> (exponent - half));
+}
+
 typedef union {
     uint64_t bits;
     double value;
 } sw_float_bits;
+
+/* A positive, normal double is significand / 2^shift. */
+typedef struct {
+    uint64_t significand;
+    int shift;
+} sw_binary_fraction;
+
+#define SW_LEADING_BIT (UINT64_C(1) << 52) /* Of a significand. */
+
+SW_INLINE sw_binary_fraction sw_as_fraction(double value)
+{
+    const uint64_t bits = (sw_float_bits){.value = value}.bits;
+    return (sw_binary_fraction){bits % SW_LEADING_BIT + SW_LEADING_BIT, 1075 - (int)(bits >> 52)};
+}
 
 /* Conversions for numbers below 2^52, above which doubles are one apart. Unlike casts, these two have vector
  * instructions on every CPU. */

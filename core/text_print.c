@@ -54,16 +54,64 @@ SW_INLINE char *print_short_float(char *to, double size, int places)
     return to + 9 - __builtin_clzll(fraction | 1) / 8;
 }
 
+/* Of the integers that, over 10^places, read back as `size`, the nearest of those with the most trailing
+ * zeros. With `places` for 17 digits or one more, there are under 100 of them. Gives 0 for the rare cases
+ * that it leaves to the library. */
+SW_INLINE uint64_t shortest_digits(sw_binary_fraction size, int places)
+{
+    const int shift = size.shift - places + 1;
+    if (shift < 1 || size.significand == SW_LEADING_BIT)
+        return 0;
+    const uint64_t half_step = sw_power_of_five(places);
+    const sw_uwide exact = (sw_uwide)(2 * size.significand) * half_step;
+    const uint64_t below = (uint64_t)((exact - half_step) >> (shift & 63)),
+                   last = (uint64_t)((exact + half_step) >> (shift & 63));
+    const uint64_t doubled = (uint64_t)(exact >> ((shift - 1) & 63));
+    const bool may_tie = !((uint64_t)exact & ((UINT64_C(1) << (shift - 1)) - 1));
+    const uint64_t hundreds = last / 100 * 100, tens = (doubled + 10) / 20 * 10, ones = (doubled + 1) / 2;
+    const uint64_t nearest = (tens > below) & (tens <= last) ? tens : ones;
+    return may_tie ? 0 : hundreds > below ? hundreds : nearest;
+}
+
+/* For a size from 10^-4 up to 10^15. May give NULL. */
+static char *print_long_float(char *to, double size)
+{
+    const uint64_t word = 100000000;
+    const sw_binary_fraction binary = sw_as_fraction(size);
+    const int places = 16 - ((52 - binary.shift) * 1233 >> 12), early = SW_MAX(places - 16, 0);
+    const uint64_t digits = shortest_digits(binary, places), whole = (uint64_t)(int64_t)size;
+    const uint64_t fraction =
+        (digits - whole * sw_powers_of_ten[SW_MIN(places, 19)]) * sw_powers_of_ten[16 - places + early];
+    const uint64_t high = sw_split_digits(fraction / word % word), low = sw_split_digits(fraction % word);
+    if (!digits || !(high | low))
+        return NULL;
+    to = sw_write_digits(to, whole);
+    *to++ = '.';
+    sw_store64(to, (sw_split_digits(fraction / word / word) | SW_ZERO_DIGITS) >> 8 >> (56 - 8 * early));
+    sw_store64(to + early, high | SW_ZERO_DIGITS);
+    sw_store64(to + early + 8, low | SW_ZERO_DIGITS);
+    return to + early + (low ? 16 : 8) - __builtin_clzll(low ? low : high) / 8;
+}
+
+/* One that is not short with 8 places. */
+static char *print_other_float(char *to, double value)
+{
+    const double size = fabs(value);
+    char *digits = to + !!signbit(value), *end = NULL;
+    *to = '-';
+    if (size == 0 || (size >= 1e7 && size < 1e13))
+        end = print_short_float(digits, size, 2);
+    if (!end && size >= 1e-4 && size < 1e15)
+        end = print_long_float(digits, size);
+    return end ? end : print_any_float(to, value, false);
+}
+
 char *sw_print_float(char *to, double value)
 {
     const double size = fabs(value);
-    char *end = NULL;
     *to = '-';
-    if (size >= 1e-4 && size < 1e7)
-        end = print_short_float(to + (value < 0), size, 8);
-    else if (size == 0 || (size >= 1e7 && size < 1e13))
-        end = print_short_float(to + !!signbit(value), size, 2);
-    return end ? end : print_any_float(to, value, false);
+    char *end = size >= 1e-4 && size < 1e7 ? print_short_float(to + (value < 0), size, 8) : NULL;
+    return end ? end : print_other_float(to, value);
 }
 
 static char *print_decimal(char *to, sw_wide value, int scale)
@@ -122,7 +170,11 @@ SW_INLINE char *print_three_pairs(char *to, uint32_t first, uint32_t second, uin
 
 SW_INLINE char *print_date(char *to, int64_t days)
 {
-    const sw_civil civil = sw_civil_from_days(days);
+    /* Told that the day is near, the compiler uses cheaper divisions. */
+    const uint64_t from_start = (uint64_t)days + SW_EPOCH_FROM_ERA_START;
+    const sw_civil civil =
+        from_start >> 22 ? sw_civil_from_days(days)
+                         : sw_civil_from_days((int64_t)(from_start % (1 << 22)) - SW_EPOCH_FROM_ERA_START);
     const uint64_t year = magnitude(civil.year);
     if (SW_UNLIKELY(civil.year < 0 || civil.year > 9999)) {
         *to++ = civil.year < 0 ? '-' : '+';
@@ -295,7 +347,7 @@ SW_INLINE void print_floats(const double *restrict values, size_t rows, char *sp
         start[-1] = '-';
         start -= values[row] < 0;
         if (SW_UNLIKELY(digits.is_long[row]))
-            end = sw_print_float(start = space, values[row]);
+            end = print_other_float(start = space, values[row]);
         texts[row] = (sw_str){start, (size_t)(end - start)};
     }
 }

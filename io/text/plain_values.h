@@ -2,6 +2,8 @@
  * for anything else, which the general reader then takes. */
 #pragma once
 
+#include <stdlib.h>
+
 #include "core/calendar.h"
 #include "core/digits.h"
 #include "core/text.h"
@@ -19,7 +21,24 @@ SW_INLINE bool sw_read_plain_int(sw_str text, int64_t *value)
     return is_number & (number <= INT64_MAX) & ((digits[0] != '0') | (size == 1));
 }
 
-/* Digits that a double holds exactly, divided by an exact power of ten, give the nearest double. */
+/* The double nearest to digits / 10^places, for up to 19 places. If a double holds the digits, one division
+ * is exact enough. Otherwise the remainder, which 64 bits hold, says whether the quotient is a step off. */
+SW_INLINE bool sw_divide_digits(uint64_t digits, int places, double *value)
+{
+    sw_float_bits quotient = {.value = *value = (double)digits / (double)sw_powers_of_ten[places]};
+    if (digits <= SW_EXACT_INT_MAX)
+        return true;
+    const sw_binary_fraction binary = sw_as_fraction(quotient.value);
+    const int64_t step = (int64_t)sw_power_of_five(places);
+    const int shift = binary.shift - places;
+    if (shift < 0 || shift > 63 || binary.significand - SW_LEADING_BIT < 2)
+        return false;
+    const int64_t remainder = (int64_t)((digits << shift) - binary.significand * (uint64_t)step);
+    quotient.bits += (uint64_t)((2 * remainder > step) - (2 * remainder < -step));
+    *value = quotient.value;
+    return 2 * llabs(remainder) < 3 * step && binary.significand != 2 * SW_LEADING_BIT - 1;
+}
+
 SW_INLINE bool sw_read_unsigned_float(sw_str text, char mark, double *value)
 {
     const uint64_t first = sw_non_digits(sw_load64(text.data) ^ SW_ZERO_DIGITS);
@@ -30,13 +49,10 @@ SW_INLINE bool sw_read_unsigned_float(sw_str text, char mark, double *value)
     if (!whole_size || (text.data[0] == '0' && whole_size > 1) ||
         (whole_size < text.size && text.data[whole_size] != mark))
         return false;
-    if (text.size <= 17 && sw_read_digits(text.data, whole_size, &whole) &&
-        (!places || sw_read_digits(text.data + leading + 1, places, &fraction))) {
-        const uint64_t scaled = whole * sw_powers_of_ten[places] + fraction;
-        *value = (double)(int64_t)scaled / (double)(int64_t)sw_powers_of_ten[places];
-        if (scaled <= SW_EXACT_INT_MAX)
-            return true;
-    }
+    if (places + whole_size - (text.data[0] == '0') <= 19 && sw_read_digits(text.data, whole_size, &whole) &&
+        (!places || sw_read_digits(text.data + leading + 1, places, &fraction)) &&
+        sw_divide_digits(whole * sw_powers_of_ten[places] + fraction, (int)places, value))
+        return true;
     return mark == '.' && sw_parse_float(text, value);
 }
 

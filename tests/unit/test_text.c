@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "core/double.h"
 #include "core/hash.h"
 #include "core/text.h"
 #include "io/text/plain_values.h"
@@ -111,18 +112,33 @@ static void inference_loses_nothing(void **state)
         assert_string_equal(sw_type_name(sw_infer_type(sw_str_of(expected[i][0]))).text, expected[i][1]);
 }
 
-static void floats_print_in_their_shortest_form(void **state)
+static double draw_float(uint64_t *seed)
+{
+    const uint64_t bits = draw(seed) >> draw(seed) % 64;
+    if (draw(seed) % 2)
+        return (double)bits / pow(10, (double)(draw(seed) % 22));
+    /* Near a power of two, or with few bits. */
+    return ldexp(draw(seed) % 2 ? (double)bits : 0x1p53 + (double)(draw(seed) % 9) - 4,
+                 -(int)(draw(seed) % 70));
+}
+
+static void floats_print_and_read_as_the_library_does(void **state)
 {
     (void)state;
     for (uint64_t seed = 0, trial = 0; trial < TRIALS; trial++) {
-        const double value = (double)(draw(&seed) >> draw(&seed) % 64) / pow(10, (double)(draw(&seed) % 14));
-        char text[SW_PRINT_BYTES + 1], shorter[SW_PRINT_BYTES];
-        char *end = sw_print_float(text, value);
-        *end = '\0';
-        assert_true(strtod(text, NULL) == value);
-        const int places = strchr(text, 'e') ? 0 : (int)(end - strchr(text, '.')) - 1;
-        snprintf(shorter, sizeof shorter, "%.*f", SW_MAX(places - 1, 0), value);
-        assert_true(places < 2 || strtod(shorter, NULL) != value);
+        const double value = draw_float(&seed);
+        char text[2 * SW_PRINT_BYTES] = {0}, expected[SW_PRINT_BYTES] = {0};
+        *sw_print_float(text, value) = '\0';
+        char *end = sw_double_to_chars(expected, value, false, strchr(text, 'e'));
+        stpcpy(end, strpbrk(expected, ".e") ? "" : ".0");
+        assert_string_equal(text, expected);
+        if (trial % 2)
+            snprintf(text, SW_PRINT_BYTES, "%.*f", (int)(draw(&seed) % 21), value);
+        double read = 0;
+        if (sw_read_plain_float(sw_str_of(text), '.', &read))
+            assert_true(read == strtod(text, NULL));
+        else
+            assert_true(value >= 1e14 || strchr(text, 'e'));
     }
 }
 
@@ -259,7 +275,7 @@ int main(void)
         cmocka_unit_test(numbers_keep_their_limits),
         cmocka_unit_test(times_keep_their_digits),
         cmocka_unit_test(inference_loses_nothing),
-        cmocka_unit_test(floats_print_in_their_shortest_form),
+        cmocka_unit_test(floats_print_and_read_as_the_library_does),
         cmocka_unit_test(vectors_print_as_single_values_do),
         cmocka_unit_test(plain_numbers_agree_with_the_general_readers),
         cmocka_unit_test(plain_timestamps_agree_with_the_general_reader),
