@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "core/bitpack_vbmi.h"
+
 SW_VECTORIZED static void find_range(const int64_t *values, size_t count, int64_t *min, int64_t *max)
 {
     int64_t low = values[0], high = values[0];
@@ -92,14 +94,14 @@ SW_VECTORIZED static void pack32(const uint32_t *values, size_t count, int bits,
 
 char *sw_pack(const int64_t *values, size_t count, int64_t base, int bits, char *out)
 {
-    if (bits)
+    if (bits && !sw_pack_vbmi(values, 8, count, base, bits, out))
         pack64(values, count, base, bits, out);
     return out + sw_packed_size(count, bits);
 }
 
 char *sw_pack32(const uint32_t *values, size_t count, int bits, char *out)
 {
-    if (bits)
+    if (bits && !sw_pack_vbmi(values, 4, count, 0, bits, out))
         pack32(values, count, bits, out);
     return out + sw_packed_size(count, bits);
 }
@@ -140,12 +142,14 @@ SW_VECTORIZED static void unpack32(const char *in, size_t count, int bits, uint3
 
 void sw_unpack(const char *in, size_t count, int64_t base, int bits, int64_t *values)
 {
-    unpack64(in, count, base, bits, values);
+    if (!sw_unpack_vbmi(in, count, base, bits, 8, values))
+        unpack64(in, count, base, bits, values);
 }
 
 void sw_unpack32(const char *in, size_t count, int bits, uint32_t *values)
 {
-    unpack32(in, count, bits, values);
+    if (!sw_unpack_vbmi(in, count, 0, SW_MIN(bits, 32), 4, values))
+        unpack32(in, count, bits, values);
 }
 
 char *sw_pack_bools(const uint8_t *values, size_t count, char *out)

@@ -10,6 +10,7 @@ enum {
     GROUPS_IN_MEMORY = 5, /* What a lane's share must hold: the above, and one merger of loose rows. */
     GUESSED_TEXT_BYTES = 32,
 };
+static const size_t WRITE_MEMORY = 4 * SW_MIB;
 static const size_t LEAST_GROUP_BYTES = 64 * SW_KIB;
 static const size_t TEXT_GROUP_BYTES = 512 * SW_KIB; /* Is written while it is still in cache. */
 static const size_t TEXT_LANE_MEMORY = 20 * SW_MIB;  /* Holds two morsels of usual rows as text. */
@@ -250,7 +251,9 @@ static sw_status start(sw_sink *sink, size_t memory)
     writer *self = (writer *)sink;
     sw_encoder *encoder = self->encoder;
     self->target.footer_memory = self->ctx->settings.force_spill ? 0 : SW_MIN(memory / 16, SW_MIB);
-    const size_t lane_share = (memory - 2 * self->target.footer_memory) / (size_t)self->ctx->lanes;
+    self->target.write_memory = SW_MIN(memory / 8, WRITE_MEMORY);
+    const size_t shared = 2 * self->target.footer_memory + self->target.write_memory;
+    const size_t lane_share = (memory - shared) / (size_t)self->ctx->lanes;
     const size_t room = lane_share - SW_MIN(encoder->lane_memory, lane_share / 2);
     encoder->group_bytes = SW_MIN(SW_MAX(room / GROUPS_IN_MEMORY, LEAST_GROUP_BYTES), encoder->group_bytes);
     /* Merging copies rows under a lock, which a format that needs no gathering has more to lose by. */
@@ -275,7 +278,8 @@ static size_t wanted_memory(const writer *self)
     const size_t group_bytes =
         SW_MIN(SW_MAX(encoder->group_rows * row_bytes, 2 * SW_MIB), encoder->group_bytes);
     const size_t lane = encoder->group_rows ? GROUPS_IN_MEMORY * group_bytes : TEXT_LANE_MEMORY;
-    const size_t wanted = (size_t)self->ctx->lanes * (lane + encoder->lane_memory) + 2 * SW_MIB;
+    const size_t wanted =
+        (size_t)self->ctx->lanes * (lane + encoder->lane_memory) + WRITE_MEMORY + 2 * SW_MIB;
     return SW_MIN(wanted, sw_memory_total(self->ctx) / (encoder->group_rows ? 3 : 6));
 }
 

@@ -1,10 +1,7 @@
 #include "core/codec/alphabet.h"
 
 #include "core/bitpack.h"
-
-#ifdef __x86_64__
-#include <immintrin.h>
-#endif
+#include "core/vbmi.h"
 
 enum { ASCII = 128, MOST_MEMBERS = 64 };
 
@@ -90,9 +87,7 @@ void sw_unpack_text_plain(sw_alphabet alphabet, const char *packed, size_t size,
 
 #ifdef __x86_64__
 
-#define WITH_VBMI __attribute__((target("avx512f,avx512bw,avx512vbmi,bmi,bmi2")))
-
-WITH_VBMI static bool find_alphabet_vbmi(sw_str text, sw_alphabet *alphabet)
+SW_WITH_VBMI static bool find_alphabet_vbmi(sw_str text, sw_alphabet *alphabet)
 {
     uint8_t seen[2 * ASCII] = {0};
     __m512i low = _mm512_setzero_si512(), high = low;
@@ -117,7 +112,7 @@ WITH_VBMI static bool find_alphabet_vbmi(sw_str text, sw_alphabet *alphabet)
     return true;
 }
 
-WITH_VBMI static char *pack_vbmi(sw_alphabet alphabet, sw_str text, char *out)
+SW_WITH_VBMI static char *pack_vbmi(sw_alphabet alphabet, sw_str text, char *out)
 {
     code_tables tables;
     make_tables(alphabet, &tables);
@@ -141,7 +136,7 @@ WITH_VBMI static char *pack_vbmi(sw_alphabet alphabet, sw_str text, char *out)
     return end_packed(out, text.size, bits);
 }
 
-WITH_VBMI static void unpack_vbmi(sw_alphabet alphabet, const char *packed, size_t size, char *text)
+SW_WITH_VBMI static void unpack_vbmi(sw_alphabet alphabet, const char *packed, size_t size, char *text)
 {
     code_tables tables;
     make_tables(alphabet, &tables);
@@ -161,7 +156,7 @@ WITH_VBMI static void unpack_vbmi(sw_alphabet alphabet, const char *packed, size
     }
 }
 
-#define FASTEST(vbmi, plain) (__builtin_cpu_supports("avx512vbmi") ? (vbmi) : (plain))
+#define FASTEST(vbmi, plain) (sw_has_vbmi() ? (vbmi) : (plain))
 #else
 #define FASTEST(vbmi, plain) (plain)
 #endif

@@ -1,16 +1,25 @@
-/* Linear probing in a table that is at most a quarter full, so that few lookups take a second step. */
+/* Linear probing in a sparse table. Numbers and short strings first take one look at their own slot, in a
+ * loop without branches; only the rows that it does not settle are searched for. */
 #include "core/codec/dictionary.h"
 
 #include "core/hash.h"
 
 #define NO_CODE UINT32_MAX
 
+enum { SHORT_TEXT = 15, SPARSE_SLOTS = 16384 };
+
+/* A number, or a short string and its size. */
+typedef struct {
+    uint64_t low, high;
+} short_key;
+
 struct sw_dictionary_builder {
     sw_heap *heap;
     sw_column entries;
     size_t count, text_bytes;
     uint32_t *slots; /* Each holds a code, or NO_CODE. */
-    size_t slot_count;
+    size_t slot_count, capacity;
+    short_key *keys;  /* At each code plus one, so that NO_CODE finds one too. */
     uint64_t hint_id; /* Of the dictionary hint that was seen last. */
     bool hint_mapped;
     sw_buffer hint_codes; /* The code of each of its entries, or NO_CODE. */
@@ -42,14 +51,37 @@ void sw_dictionary_clear(sw_dictionary_builder *builder)
     builder->hint_mapped = false;
 }
 
+/* Longer strings than SHORT_TEXT get keys that no short one has. */
+SW_INLINE short_key key_at(sw_storage storage, const void *values, size_t row)
+{
+    static const uint64_t ONES_THEN_ZEROS[4] = {UINT64_MAX, UINT64_MAX};
+    const uint64_t *words = values;
+    if (storage != SW_STRS)
+        return storage == SW_WIDES ? (short_key){words[2 * row], words[2 * row + 1]}
+                                   : (short_key){words[row], 0};
+    const sw_str text = ((const sw_str *)values)[row];
+    const size_t size = SW_MIN(text.size, SHORT_TEXT + 1);
+    const char *mask = (const char *)ONES_THEN_ZEROS + sizeof(short_key) - size;
+    const uint64_t high = sw_load64(text.data + 8) & sw_load64(mask + 8);
+    return (short_key){sw_load64(text.data) & sw_load64(mask), high | (uint64_t)size << 56};
+}
+
+SW_INLINE bool is_short(sw_storage storage, const void *values, size_t row)
+{
+    return storage != SW_STRS || ((const sw_str *)values)[row].size <= SHORT_TEXT;
+}
+
+SW_INLINE uint64_t hash_key(short_key key)
+{
+    const uint64_t mixed = key.low * 0x9e3779b97f4a7c15U + key.high * 0xe7037ed1a0b428dbU;
+    return (mixed ^ mixed >> 32) * 0xd6e8feb86659fd93U >> 32;
+}
+
 SW_INLINE uint64_t hash_at(sw_storage storage, const void *values, size_t row)
 {
-    const uint64_t *words = values;
-    if (storage == SW_STRS)
-        return sw_hash_str(((const sw_str *)values)[row], 0);
-    if (storage == SW_WIDES)
-        return sw_hash_word(words[2 * row] + sw_hash_word(words[2 * row + 1]));
-    return sw_hash_fold(words[row] ^ words[row] >> 29, 0x9e3779b97f4a7c15U);
+    if (is_short(storage, values, row))
+        return hash_key(key_at(storage, values, row));
+    return sw_hash_str(((const sw_str *)values)[row], 0);
 }
 
 SW_INLINE bool equal_at(sw_storage storage, const void *a, size_t a_row, const void *b, size_t b_row)
@@ -75,14 +107,20 @@ SW_INLINE uint32_t *find_slot(const sw_dictionary_builder *builder, sw_storage s
 
 static sw_status grow(sw_dictionary_builder *builder)
 {
+    const sw_storage storage = builder->entries.storage;
     sw_free(builder->slots);
-    builder->slot_count = SW_MAX(builder->slot_count * (builder->slot_count < 16384 ? 4 : 2), 64);
-    builder->slots = sw_alloc(builder->heap, builder->slot_count * sizeof *builder->slots);
+    builder->slot_count = SW_MAX(builder->slot_count * (builder->slot_count < SPARSE_SLOTS ? 4 : 2), 256);
+    builder->capacity = builder->slot_count / (builder->slot_count < SPARSE_SLOTS ? 16 : 4);
+    const size_t slot_bytes = builder->slot_count * sizeof *builder->slots;
+    builder->slots = sw_alloc(builder->heap, slot_bytes + (builder->capacity + 1) * sizeof(short_key));
     SW_NEED(sw_heap_ctx(builder->heap), builder->slots);
-    memset(builder->slots, 0xff, builder->slot_count * sizeof *builder->slots);
-    for (size_t code = 0; code < builder->count; code++)
-        *find_slot(builder, builder->entries.storage, builder->entries.values, code) = (uint32_t)code;
-    return sw_column_grow(&builder->entries, builder->slot_count / 4, builder->count);
+    builder->keys = (short_key *)(builder->slots + builder->slot_count);
+    memset(builder->slots, 0xff, slot_bytes + sizeof(short_key));
+    for (size_t code = 0; code < builder->count; code++) {
+        *find_slot(builder, storage, builder->entries.values, code) = (uint32_t)code;
+        builder->keys[code + 1] = key_at(storage, builder->entries.values, code);
+    }
+    return sw_column_grow(&builder->entries, builder->capacity, builder->count);
 }
 
 SW_INLINE sw_status add_entry(sw_dictionary_builder *builder, sw_storage storage, const void *values,
@@ -101,7 +139,8 @@ SW_INLINE sw_status add_entry(sw_dictionary_builder *builder, sw_storage storage
         memcpy(entries->bools + builder->count * width, (const char *)values + row * width, width);
     }
     *slot = (uint32_t)builder->count++;
-    return 4 * builder->count < builder->slot_count ? SW_OK : grow(builder);
+    builder->keys[builder->count] = key_at(storage, values, row);
+    return builder->count < builder->capacity ? SW_OK : grow(builder);
 }
 
 SW_INLINE sw_status code_of(sw_dictionary_builder *builder, sw_storage storage, const void *values,
@@ -116,16 +155,47 @@ SW_INLINE sw_status code_of(sw_dictionary_builder *builder, sw_storage storage, 
     return add_entry(builder, storage, values, row, slot);
 }
 
+/* Lists the rows whose own slot does not hold them, and returns how many. */
+SW_INLINE size_t look_once(const sw_dictionary_builder *builder, sw_storage storage, const sw_vector *vector,
+                           size_t first, size_t end, uint32_t *restrict codes, uint32_t *restrict missed)
+{
+    const void *values = vector->values;
+    const uint32_t *slots = builder->slots;
+    const short_key *keys = builder->keys;
+    const size_t mask = builder->slot_count - 1;
+    size_t count = 0;
+    for (size_t row = first; row < end; row++) {
+        const short_key key = key_at(storage, values, row);
+        const uint32_t code = slots[hash_key(key) & mask];
+        const short_key there = keys[(uint32_t)(code + 1)];
+        const bool differs = (key.low ^ there.low) | (key.high ^ there.high);
+        codes[row] = code;
+        missed[count] = (uint32_t)row;
+        count += differs | (code == NO_CODE) | !is_short(storage, values, row);
+    }
+    return count;
+}
+
 SW_INLINE sw_status add_as(sw_dictionary_builder *builder, sw_storage storage, const sw_vector *vector,
                            size_t rows, uint32_t *restrict codes)
 {
-    const void *values = vector->values;
+    enum { STEP = 256 };
     const uint8_t *valid = vector->valid;
-    for (size_t row = 0; row < rows; row++) {
-        codes[row] = 0;
-        if (!valid || valid[row])
-            SW_TRY(code_of(builder, storage, values, row, &codes[row]));
+    for (size_t first = 0; first < rows; first += STEP) {
+        const size_t end = SW_MIN(rows, first + STEP);
+        uint32_t missed[STEP];
+        size_t count = 0;
+        if (builder->text_bytes <= builder->count * SHORT_TEXT)
+            count = look_once(builder, storage, vector, first, end, codes, missed);
+        else
+            for (; count < end - first; count++)
+                missed[count] = (uint32_t)(first + count);
+        for (const uint32_t *row = missed; row < missed + count; row++)
+            if (!valid || valid[*row])
+                SW_TRY(code_of(builder, storage, vector->values, *row, &codes[*row]));
     }
+    for (size_t row = 0; valid && row < rows; row++)
+        codes[row] &= -(uint32_t)valid[row];
     return SW_OK;
 }
 

@@ -16,7 +16,7 @@ static const size_t PAGE_BYTES = 1024 * SW_KIB;
 static const size_t CHUNK_BYTES = 16 * SW_KIB;
 static const size_t ZSTD_CHUNK_BYTES = 192 * SW_KIB;
 enum {
-    ENTRY_OVERHEAD = 24,        /* Bytes that a dictionary entry counts for, beside its text. */
+    ENTRY_OVERHEAD = 32,        /* Bytes that a dictionary entry counts for, beside its text. */
     LONGEST_CHOICE_GROUPS = 32, /* Choices last twice as long each time that they are confirmed. */
 };
 

@@ -1,10 +1,10 @@
-/* A piece goes through three lists. In its lane's outbox it waits for earlier morsels to end. In the line
- * it waits to be encoded, if it is a merger of loose rows, and then for its offset. Last it waits to be
- * written. No thread serves the lists: each lane that calls does the work that it finds.
+/* A piece waits in its lane's outbox until earlier morsels have ended. Then it joins the line, where it is
+ * encoded if it is a merger of loose rows, and written when it is first. No thread serves these lists: each
+ * lane that calls does the work that it finds.
  *
  * Lanes have fixed shares of the morsels, so the slowest sets the pace. That is also the one whose pieces
  * let the line move, so it must not do the writing of the others: a lane writes its own groups, and those
- * of another only in place of waiting. */
+ * of another only where they would hold it up. */
 #include "io/write/queue.h"
 
 #include <pthread.h>
@@ -15,7 +15,7 @@ typedef struct {
 } piece_list;
 
 typedef struct {
-    piece_list outbox, unwritten;
+    piece_list outbox;
     int64_t morsel; /* The first that it has not ended. */
     size_t held;
 } queue_lane;
@@ -30,8 +30,8 @@ struct sw_write_queue {
     int64_t morsel;   /* The first with pieces that may not have entered the line. */
     sw_piece *merger; /* Gathers loose rows at the end of the line. */
     piece_list line;
-    bool placing; /* A lane is using the target. */
-    int writing;  /* Lanes that are writing a group. */
+    bool writing; /* A lane is using the target. */
+    bool to_pipe, draining;
     queue_lane lanes[];
 };
 
@@ -140,6 +140,7 @@ static sw_status fill_line(sw_write_queue *queue)
             SW_TRY(enter_line(queue, list_pop(&lane->outbox)));
         if (lane->morsel == queue->morsel)
             return SW_OK;
+        pthread_cond_broadcast(&queue->changed);
     }
 }
 
@@ -163,35 +164,12 @@ static sw_status encode_merger(sw_write_queue *queue, int lane, sw_piece *piece)
     sw_heap_free(piece->loose->heap);
     piece->loose = NULL;
     charge(queue, piece, lane);
+    pthread_cond_broadcast(&queue->changed);
     return SW_OK;
 }
 
-static sw_status write_first(sw_write_queue *queue, piece_list *unwritten)
+static sw_status await_change(sw_write_queue *queue)
 {
-    sw_piece *piece = list_pop(unwritten);
-    sw_file *file = queue->target->file;
-    queue->writing++;
-    pthread_mutex_unlock(&queue->lock);
-    const sw_status status = sw_file_write_at(file, piece->bytes.data, piece->bytes.size, piece->offset);
-    pthread_mutex_lock(&queue->lock);
-    queue->writing--;
-    discard(queue, piece);
-    return status;
-}
-
-static piece_list *find_unwritten(sw_write_queue *queue)
-{
-    for (int lane = 0; lane < queue->ctx->lanes; lane++)
-        if (queue->lanes[lane].unwritten.first)
-            return &queue->lanes[lane].unwritten;
-    return NULL;
-}
-
-static sw_status write_or_wait(sw_write_queue *queue)
-{
-    piece_list *unwritten = find_unwritten(queue);
-    if (unwritten)
-        return write_first(queue, unwritten);
     /* A failure elsewhere gives no signal. */
     const long nap_nanos = 10L * 1000 * 1000, second = 1000L * 1000 * 1000;
     struct timespec until;
@@ -202,58 +180,45 @@ static sw_status write_or_wait(sw_write_queue *queue)
     return sw_check(queue->ctx);
 }
 
-static sw_status finish_writes(sw_write_queue *queue)
-{
-    while (queue->writing || find_unwritten(queue))
-        SW_TRY(write_or_wait(queue));
-    return sw_check(queue->ctx);
-}
-
-static sw_status place(sw_write_target *target, sw_piece *piece, bool *written)
-{
-    if (!sw_target_takes(target, &piece->key)) {
-        SW_TRY(sw_target_close(target));
-        SW_TRY(sw_target_open(target, &piece->key));
-    }
-    return sw_target_place(target, &piece->bytes, &piece->index, piece->rows, &piece->offset, written);
-}
-
-/* After a failure `placing` stays set, which keeps the other lanes off the target. */
-static sw_status place_first(sw_write_queue *queue)
+/* After a failure `writing` stays set, which keeps the other lanes off the target. */
+static sw_status write_first(sw_write_queue *queue)
 {
     sw_piece *piece = list_pop(&queue->line);
-    queue->placing = true;
-    if (!sw_target_takes(queue->target, &piece->key))
-        SW_TRY(finish_writes(queue));
-    bool written = false;
+    queue->writing = true;
     pthread_mutex_unlock(&queue->lock);
-    const sw_status status = place(queue->target, piece, &written);
+    const sw_status status =
+        sw_target_add(queue->target, &piece->key, &piece->bytes, &piece->index, piece->rows);
+    const bool seekable = status == SW_OK && queue->target->output.file->seekable;
     pthread_mutex_lock(&queue->lock);
     SW_TRY(status);
-    queue->placing = false;
-    if (written)
-        discard(queue, piece);
-    else
-        list_add(&queue->lanes[piece->lane].unwritten, piece);
-    pthread_cond_broadcast(&queue->changed);
+    queue->writing = false;
+    queue->to_pipe = !seekable;
+    discard(queue, piece);
     return SW_OK;
+}
+
+static bool should_write(const sw_write_queue *queue, int lane)
+{
+    const sw_piece *first = queue->line.first;
+    if (!first || first->loose || queue->writing)
+        return false;
+    /* The reader of a pipe may be waiting for these rows. */
+    const bool is_urgent = queue->draining || queue->to_pipe;
+    return first->lane == lane || is_urgent || queue->lanes[lane].held > queue->lane_memory / 2;
 }
 
 static sw_status work(sw_write_queue *queue, int lane, bool can_encode)
 {
-    queue_lane *own = &queue->lanes[lane];
     SW_TRY(queue->ctx->status);
     SW_TRY(fill_line(queue));
     for (;;) {
         sw_piece *unencoded = can_encode ? find_unencoded(queue) : NULL;
-        if (queue->line.first && !queue->line.first->loose && !queue->placing)
-            SW_TRY(place_first(queue));
-        else if (own->unwritten.first)
-            SW_TRY(write_first(queue, &own->unwritten));
+        if (should_write(queue, lane))
+            SW_TRY(write_first(queue));
         else if (unencoded)
             SW_TRY(encode_merger(queue, lane, unencoded));
-        else if (own->held > queue->lane_memory)
-            SW_TRY(write_or_wait(queue));
+        else if (queue->lanes[lane].held > queue->lane_memory)
+            SW_TRY(await_change(queue));
         else
             return SW_OK;
     }
@@ -281,9 +246,9 @@ sw_status sw_write_queue_end_morsel(sw_write_queue *queue, int lane, bool can_en
 
 static sw_status drain(sw_write_queue *queue)
 {
+    queue->draining = true;
     end_merger(queue);
     SW_TRY(work(queue, 0, true));
-    SW_TRY(finish_writes(queue));
     SW_ASSERT(queue->ctx, !queue->line.first);
     for (int lane = 0; lane < queue->ctx->lanes; lane++)
         SW_ASSERT(queue->ctx, !queue->lanes[lane].held);

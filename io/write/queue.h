@@ -17,7 +17,6 @@ typedef struct sw_piece {
     int lane;
     size_t charge;
     bool being_encoded;
-    uint64_t offset;
 } sw_piece;
 
 sw_piece *sw_piece_new(sw_heap *parent, const sw_buffer *key);

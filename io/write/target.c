@@ -2,41 +2,32 @@
 
 #include "io/scratch.h"
 
-static sw_status append(sw_write_target *target, const char *bytes, size_t size)
-{
-    if (!size)
-        return SW_OK;
-    target->bytes += size;
-    if (target->file->seekable)
-        return sw_file_write_at(target->file, bytes, size, target->bytes - size);
-    target->file->ctx->cannot_restart = true;
-    return sw_file_write(target->file, bytes, size);
-}
-
 sw_status sw_target_open(sw_write_target *target, const sw_buffer *key)
 {
     sw_heap *heap = target->file_heap = sw_heap_new(target->heap);
     sw_value *values = SW_NEW(heap, sw_value, target->split.key_count);
     SW_NEED(sw_heap_ctx(target->heap), values);
     target->key = target->footer = (sw_buffer){.heap = heap};
-    target->rows = target->bytes = target->parked_bytes = 0;
+    target->rows = target->parked_bytes = 0;
     target->parked = NULL;
     SW_TRY(sw_split_key_copy(&target->key, key));
     sw_split_key_unpack(key, target->split.key_count, values);
-    SW_TRY(target->split.open(target->split.arg, values, &target->file));
+    target->output = (sw_appender){.heap = heap, .memory = target->write_memory};
+    SW_TRY(target->split.open(target->split.arg, values, &target->output.file));
 
     sw_buffer header = {.heap = heap};
     if (target->encoder->ops->header)
         SW_TRY(target->encoder->ops->header(target->encoder, &header));
-    SW_TRY(append(target, header.data, header.size));
+    SW_TRY(sw_append(&target->output, header.data, header.size));
     sw_buffer_release(&header);
     return SW_OK;
 }
 
-bool sw_target_takes(const sw_write_target *target, const sw_buffer *key)
+static bool file_takes(const sw_write_target *target, const sw_buffer *key)
 {
     const uint64_t limit = target->split.file_bytes;
-    return target->file_heap && sw_split_key_equal(&target->key, key) && (!limit || target->bytes < limit);
+    return target->file_heap && sw_split_key_equal(&target->key, key) &&
+           (!limit || target->output.size < limit);
 }
 
 static sw_status park_footer(sw_write_target *target)
@@ -52,27 +43,26 @@ static sw_status park_footer(sw_write_target *target)
     return SW_OK;
 }
 
-sw_status sw_target_place(sw_write_target *target, const sw_buffer *group, const sw_buffer *index,
-                          uint64_t rows, uint64_t *offset, bool *written)
+sw_status sw_target_add(sw_write_target *target, const sw_buffer *key, const sw_buffer *group,
+                        const sw_buffer *index, uint64_t rows)
 {
     sw_encoder *encoder = target->encoder;
-    *offset = target->bytes;
-    *written = !target->file->seekable;
+    if (!file_takes(target, key)) {
+        SW_TRY(sw_target_close(target));
+        SW_TRY(sw_target_open(target, key));
+    }
     target->rows += rows;
     if (encoder->ops->placed) {
         /* A buffer of its own, since a format may take the part's size from it. */
         sw_buffer part = {.heap = target->file_heap};
         const sw_str index_bytes = index->size ? (sw_str){index->data, index->size} : SW_EMPTY_STR;
-        SW_TRY(encoder->ops->placed(encoder, index_bytes, *offset, &part));
+        SW_TRY(encoder->ops->placed(encoder, index_bytes, target->output.size, &part));
         SW_TRY(sw_buffer_append(&target->footer, part.data, part.size));
         sw_buffer_release(&part);
         if (target->footer.size > target->footer_memory)
             SW_TRY(park_footer(target));
     }
-    if (*written)
-        return append(target, group->data, group->size);
-    target->bytes += group->size;
-    return SW_OK;
+    return sw_append(&target->output, group->data, group->size);
 }
 
 static sw_status append_parked(sw_write_target *target)
@@ -82,9 +72,9 @@ static sw_status append_parked(sw_write_target *target)
     SW_NEED(sw_heap_ctx(target->heap), bytes);
     for (uint64_t done = 0; done < target->parked_bytes; done += step) {
         const size_t size = SW_MIN(step, target->parked_bytes - done);
-        SW_TRY(sw_check(target->file->ctx));
+        SW_TRY(sw_check(sw_heap_ctx(target->heap)));
         SW_TRY(sw_file_read_at(target->parked, bytes, size, done));
-        SW_TRY(append(target, bytes, size));
+        SW_TRY(sw_append(&target->output, bytes, size));
     }
     return SW_OK;
 }
@@ -94,11 +84,11 @@ static sw_status append_footer(sw_write_target *target)
     sw_buffer before = {.heap = target->file_heap}, after = before;
     const uint64_t parts_size = target->parked_bytes + target->footer.size;
     SW_TRY(target->encoder->ops->footer(target->encoder, parts_size, &before, &after));
-    SW_TRY(append(target, before.data, before.size));
+    SW_TRY(sw_append(&target->output, before.data, before.size));
     if (target->parked)
         SW_TRY(append_parked(target));
-    SW_TRY(append(target, target->footer.data, target->footer.size));
-    return append(target, after.data, after.size);
+    SW_TRY(sw_append(&target->output, target->footer.data, target->footer.size));
+    return sw_append(&target->output, after.data, after.size);
 }
 
 sw_status sw_target_close(sw_write_target *target)
@@ -108,9 +98,10 @@ sw_status sw_target_close(sw_write_target *target)
     const sw_encoder_class *ops = target->encoder->ops;
     if (ops->footer)
         SW_TRY(append_footer(target));
+    SW_TRY(sw_appender_finish(&target->output));
     target->total_rows += target->rows;
-    target->total_bytes += target->bytes;
-    const sw_written_file written = {target->file, target->rows, target->bytes,
+    target->total_bytes += target->output.size;
+    const sw_written_file written = {target->output.file, target->rows, target->output.size,
                                      ops->file_stats ? ops->file_stats(target->encoder) : NULL};
     if (target->split.close)
         SW_TRY(target->split.close(target->split.arg, &written));

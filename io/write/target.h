@@ -1,7 +1,8 @@
-/* The file that a writer is filling: its header, the places of its groups, and its footer.
+/* The file that a writer is filling: its header, its groups, and its footer.
  * One thread at a time may use it. */
 #pragma once
 
+#include "io/write/appender.h"
 #include "io/write/key.h"
 #include "io/writer.h"
 
@@ -10,25 +11,22 @@ typedef struct {
     sw_encoder *encoder;
     sw_split split;
     size_t footer_memory; /* More of the footer than this waits in a temporary file. */
+    size_t write_memory;
     uint64_t total_rows, total_bytes;
 
     sw_heap *file_heap; /* NULL while no file is open. */
-    sw_file *file;
+    sw_appender output;
     sw_buffer key, footer;
-    uint64_t rows, bytes;
+    uint64_t rows;
     sw_file *parked;
     uint64_t parked_bytes;
 } sw_write_target;
 
 SW_MUST_CHECK sw_status sw_target_open(sw_write_target *target, const sw_buffer *key);
 
-/* Whether a group with this key goes into the file that is open. */
-bool sw_target_takes(const sw_write_target *target, const sw_buffer *key);
+/* Appends a group, to a new file if its key or the size of the open one calls for that. */
+SW_MUST_CHECK sw_status sw_target_add(sw_write_target *target, const sw_buffer *key, const sw_buffer *group,
+                                      const sw_buffer *index, uint64_t rows);
 
-/* Gives a group its offset. Where the file cannot seek it also writes the group, and sets *written. */
-SW_MUST_CHECK sw_status sw_target_place(sw_write_target *target, const sw_buffer *group,
-                                        const sw_buffer *index, uint64_t rows, uint64_t *offset,
-                                        bool *written);
-
-/* Ends the open file, if any. All of its groups must have been written. */
+/* Ends the open file, if any. */
 SW_MUST_CHECK sw_status sw_target_close(sw_write_target *target);

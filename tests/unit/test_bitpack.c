@@ -4,7 +4,7 @@
 
 #include "core/bitpack.h"
 
-enum { MOST = 70, ROOM = MOST + 16 };
+enum { MOST = 90, ROOM = MOST + 16 };
 
 static uint64_t read_bit_by_bit(const char *packed, size_t index, int bits)
 {

@@ -1,0 +1,20 @@
+/* Appends bytes to an output. Its start goes through the page cache, where the next job will find it. Past
+ * a part of the memory limit it goes straight to the disk, which costs far less CPU and crowds nothing out.
+ */
+#pragma once
+
+#include "io/file.h"
+
+typedef struct {
+    sw_heap *heap;
+    sw_file *file;
+    size_t memory; /* For writes under way. */
+    uint64_t size;
+    bool tried_direct;
+    struct sw_direct_writes *direct;
+} sw_appender;
+
+SW_MUST_CHECK sw_status sw_append(sw_appender *appender, const char *bytes, size_t size);
+
+/* Afterwards the file has all bytes, and is as it was opened. */
+SW_MUST_CHECK sw_status sw_appender_finish(sw_appender *appender);
