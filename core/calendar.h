@@ -39,19 +39,26 @@ SW_INLINE int64_t sw_days_from_civil(int64_t year, int month, int day)
     return era * SW_ERA_DAYS + day_of_era - SW_EPOCH_FROM_ERA_START;
 }
 
-SW_INLINE sw_civil sw_civil_from_days(int64_t days)
+/* For under 2^30 days since 1 March of the year 0. It takes only 32 bits, so it vectorizes. */
+SW_INLINE sw_civil sw_civil_from_era_start(uint32_t days)
 {
-    days = (int64_t)((uint64_t)days + SW_EPOCH_FROM_ERA_START);
-    const int64_t era = sw_floor_div(days, SW_ERA_DAYS);
-    const uint32_t quarter_days = 4 * (uint32_t)sw_floor_mod(days, SW_ERA_DAYS) + 3;
+    const uint32_t quarter_days = 4 * days + 3;
     const uint32_t century = quarter_days / SW_ERA_DAYS;
     const uint32_t in_century = quarter_days % SW_ERA_DAYS | 3;
     const uint32_t day_of_year = in_century % 1461 / 4;
     const uint32_t from_march = (5 * day_of_year + 2) / 153;
     const bool next_year = from_march >= 10;
-    return (sw_civil){.year = era * 400 + century * 100 + in_century / 1461 + next_year,
+    return (sw_civil){.year = century * 100 + in_century / 1461 + next_year,
                       .month = (int)(next_year ? from_march - 9 : from_march + 3),
                       .day = (int)(day_of_year - (153 * from_march + 2) / 5 + 1)};
+}
+
+SW_INLINE sw_civil sw_civil_from_days(int64_t days)
+{
+    days = (int64_t)((uint64_t)days + SW_EPOCH_FROM_ERA_START);
+    sw_civil date = sw_civil_from_era_start((uint32_t)sw_floor_mod(days, SW_ERA_DAYS));
+    date.year += sw_floor_div(days, SW_ERA_DAYS) * 400;
+    return date;
 }
 
 SW_INLINE int sw_days_in_month(int64_t year, int month)

@@ -50,9 +50,19 @@ static bool is_usable(directive found, bool for_reading)
            (!for_reading && is_one_of(found.letter, "uwGV"));
 }
 
+static int64_t step_of(char letter)
+{
+    const int64_t seconds = is_one_of(letter, "SsT")   ? 1
+                            : is_one_of(letter, "MR")  ? 60
+                            : is_one_of(letter, "HIp") ? 3600
+                                                       : SW_DAY_SECONDS;
+    return letter == 'f' ? 1 : seconds * SW_SECOND_NANOS;
+}
+
 sw_time_format_traits sw_time_format_check(const char *format, bool for_reading)
 {
-    sw_time_format_traits traits = {.most_bytes = strlen(format)};
+    sw_time_format_traits traits = {.finest_nanos = SW_DAY_SECONDS * SW_SECOND_NANOS,
+                                    .most_bytes = strlen(format)};
     for (const char *at = format; (at = strchr(at, '%'));) {
         const char *start = at;
         directive found;
@@ -64,6 +74,7 @@ sw_time_format_traits sw_time_format_check(const char *format, bool for_reading)
         traits.has_offset |= found.letter == 'z';
         traits.has_epoch |= found.letter == 's';
         traits.has_nanos |= found.digits == 9;
+        traits.finest_nanos = SW_MIN(traits.finest_nanos, step_of(found.letter));
         traits.most_bytes += FIELD_BYTES_MAX;
     }
     return traits;

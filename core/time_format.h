@@ -20,7 +20,8 @@ typedef struct {
 typedef struct {
     const char *unknown; /* Points at the first % that cannot be used; NULL if the format is sound. */
     bool has_date, has_time, has_offset, has_nanos, has_epoch;
-    size_t most_bytes; /* That sw_time_format_write gives. */
+    int64_t finest_nanos; /* Times of one day within one such step are written alike. */
+    size_t most_bytes;    /* That sw_time_format_write gives. */
 } sw_time_format_traits;
 
 sw_time_format_traits sw_time_format_check(const char *format, bool for_reading);

@@ -42,46 +42,68 @@ sw_status sw_bind_interval(sw_heap *heap, const sw_expr *call, int arg, sw_inter
 
 typedef enum { YEAR, MONTH, DAY, WEEKDAY, HOUR, MINUTE, SECOND } field;
 
-SW_INLINE int64_t field_of(const sw_clock *clock, field wanted, sw_wall_time wall)
+/* Gives each value's day on the wall clock, or its second of that day. */
+SW_VECTORIZED static void split_values(const sw_clock clock, bool wants_seconds, const int64_t *values,
+                                       size_t rows, int64_t *restrict out)
 {
-    const uint32_t seconds = wanted >= HOUR ? (uint32_t)sw_divide(clock->second, wall.units) : 0;
-    switch (wanted) {
-    case YEAR: return sw_civil_from_days(wall.days).year;
-    case MONTH: return sw_civil_from_days(wall.days).month;
-    case DAY: return sw_civil_from_days(wall.days).day;
-    case WEEKDAY: return sw_weekday(wall.days);
-    case HOUR: return seconds / 3600;
-    case MINUTE: return seconds / 60 % 60;
-    default: return seconds % 60;
+    sw_zone_span recent = {0};
+    for (size_t i = 0; clock.zone && i < rows; i++) {
+        const sw_wall_time wall =
+            sw_clock_split(&clock, values[i], sw_clock_lead(&clock, values[i], &recent));
+        out[i] = wants_seconds ? sw_divide(clock.second, wall.units) : wall.days;
+    }
+    for (size_t i = 0; !clock.zone && wants_seconds && i < rows; i++)
+        out[i] = sw_divide(clock.second, sw_remainder(clock.day, values[i]));
+    for (size_t i = 0; !clock.zone && !wants_seconds && i < rows; i++)
+        out[i] = sw_divide(clock.day, values[i]);
+}
+
+SW_INLINE int64_t part_of(sw_civil date, field wanted)
+{
+    return wanted == YEAR ? date.year : wanted == MONTH ? date.month : date.day;
+}
+
+SW_VECTORIZED static void days_to_field(field wanted, int64_t *values, size_t rows)
+{
+    uint64_t bits = 0;
+    for (size_t i = 0; i < rows; i++)
+        bits |= (uint64_t)values[i] + SW_EPOCH_FROM_ERA_START;
+    if (sw_bit_width(bits) > 30) {
+        for (size_t i = 0; i < rows; i++)
+            values[i] =
+                wanted == WEEKDAY ? sw_weekday(values[i]) : part_of(sw_civil_from_days(values[i]), wanted);
+        return;
+    }
+    for (size_t i = 0; i < rows; i++) {
+        const uint32_t days = (uint32_t)values[i] + SW_EPOCH_FROM_ERA_START;
+        /* Eras start on a Wednesday. */
+        values[i] = wanted == WEEKDAY ? (days + 2) % 7 + 1 : part_of(sw_civil_from_era_start(days), wanted);
     }
 }
 
-SW_INLINE void extract(const sw_clock clock, field wanted, const int64_t *values, size_t rows,
-                       int64_t *restrict out)
+SW_VECTORIZED static void seconds_to_field(field wanted, int64_t *values, size_t rows)
 {
-    sw_zone_span recent = {0};
-    for (size_t i = 0; i < rows; i++)
-        out[i] = field_of(&clock, wanted,
-                          sw_clock_split(&clock, values[i], sw_clock_lead(&clock, values[i], &recent)));
+    for (size_t i = 0; i < rows; i++) {
+        const uint32_t seconds = (uint32_t)values[i];
+        values[i] = wanted == HOUR ? seconds / 3600 : wanted == MINUTE ? seconds / 60 % 60 : seconds % 60;
+    }
 }
 
 static sw_status run_field(sw_run *run)
 {
-    const sw_clock *clock = run->data;
     const field wanted = *(const field *)run->call->function->kernel;
-    switch (wanted) {
-    case YEAR: extract(*clock, YEAR, run->in[0].ints, run->rows, run->out->ints); break;
-    case MONTH: extract(*clock, MONTH, run->in[0].ints, run->rows, run->out->ints); break;
-    case DAY: extract(*clock, DAY, run->in[0].ints, run->rows, run->out->ints); break;
-    default: extract(*clock, wanted, run->in[0].ints, run->rows, run->out->ints);
-    }
+    split_values(*(const sw_clock *)run->data, wanted >= HOUR, run->in[0].ints, run->rows, run->out->ints);
+    if (wanted >= HOUR)
+        seconds_to_field(wanted, run->out->ints, run->rows);
+    else
+        days_to_field(wanted, run->out->ints, run->rows);
     return SW_OK;
 }
 
 static bool bound_year(const void *data, sw_value value, sw_value *result)
 {
     const sw_clock *clock = data;
-    *result = (sw_value){.i = field_of(clock, YEAR, sw_clock_split(clock, value.i, 0))};
+    *result = (sw_value){.i = sw_civil_from_days(sw_divide(clock->day, value.i)).year};
     return !clock->zone;
 }
 

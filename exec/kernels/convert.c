@@ -12,6 +12,8 @@ static const char *misfit_reason(const sw_cast *cast)
                "null";
     if (cast->method == SW_CAST_BYTES && cast->to.kind == SW_STR)
         return "the bytes are not UTF-8; strict=False makes such values null";
+    if (cast->method == SW_CAST_ITEMS)
+        return "an item does not convert; strict=False makes such lists null";
     return "overflow: the value does not fit in that type; strict=False makes such values null";
 }
 

@@ -6,45 +6,87 @@
 typedef uint8_t byte_block __attribute__((vector_size(16), aligned(1)));
 
 /* For a long needle in a text past this size, libc's search has the better worst case. */
-enum { SHORT_TEXT_BYTES = 1024 };
-
-/* Tests 16 places at a time for the needle's first and last byte. Both have slack; the needle is not empty.
- */
-SW_INLINE const char *find(sw_str text, sw_str needle)
-{
-    if (text.size < needle.size)
-        return NULL;
-    if (text.size > SHORT_TEXT_BYTES && needle.size > 32)
-        return memmem(text.data, text.size, needle.data, needle.size);
-    const uint8_t first = (uint8_t)needle.data[0], last = (uint8_t)needle.data[needle.size - 1];
-    const char *end = text.data + text.size - needle.size + 1;
-    for (const char *block = text.data; block < end; block += sizeof(byte_block)) {
-        const byte_block hits = (byte_block)((*(const byte_block *)block == first) &
-                                             (*(const byte_block *)(block + needle.size - 1) == last));
-        uint64_t halves[2];
-        memcpy(halves, &hits, sizeof halves);
-        for (size_t half = 0; (halves[0] | halves[1]) && half < 2; half++) {
-            for (uint64_t bits = halves[half] & 0x0101010101010101U; bits; bits &= bits - 1) {
-                const char *at = block + 8 * half + __builtin_ctzll(bits) / 8;
-                if (at < end && sw_str_equal_padded((sw_str){at, needle.size}, needle))
-                    return at;
-            }
-        }
-    }
-    return NULL;
-}
+enum { SHORT_TEXT_BYTES = 1024, KEPT_MATCHES = 32 };
 
 SW_INLINE sw_str after(sw_str text, const char *start)
 {
     return (sw_str){start, (size_t)(text.data + text.size - start)};
 }
 
-static size_t count_matches(sw_str text, sw_str needle, size_t most)
+/* A bit for each byte that is not 0. The multiplication gathers the lowest bits of eight bytes. */
+SW_INLINE uint32_t bits_of(byte_block hits)
+{
+    uint64_t halves[2];
+    memcpy(halves, &hits, sizeof halves);
+    const uint64_t ones = 0x0101010101010101U, gather = 0x0102040810204080U;
+    return (uint32_t)((halves[0] & ones) * gather >> 56 | (halves[1] & ones) * gather >> 56 << 8);
+}
+
+static size_t find_long(sw_str text, sw_str needle, size_t most, const char **found)
 {
     size_t count = 0;
-    for (const char *at; needle.size && count < most && (at = find(text, needle)); count++)
-        text = after(text, at + needle.size);
+    for (; count < most && (found[count] = memmem(text.data, text.size, needle.data, needle.size)); count++)
+        text = after(text, found[count] + needle.size);
     return count;
+}
+
+/* Puts the first `most` matches that do not overlap in `found`, and returns how many there are. It tests 16
+ * places at a time for the needle's first and last byte. Both strings have slack. */
+SW_INLINE size_t find(sw_str text, sw_str needle, size_t most, const char **found)
+{
+    if (text.size < needle.size || !needle.size)
+        return 0;
+    if (text.size > SHORT_TEXT_BYTES && needle.size > 32)
+        return find_long(text, needle, most, found);
+    const uint8_t first = (uint8_t)needle.data[0], last = (uint8_t)needle.data[needle.size - 1];
+    const char *free_from = text.data, *end = text.data + text.size - needle.size + 1;
+    size_t count = 0;
+    for (const char *block = text.data; block < end; block += sizeof(byte_block)) {
+        const byte_block hits = (byte_block)((*(const byte_block *)block == first) &
+                                             (*(const byte_block *)(block + needle.size - 1) == last));
+        for (uint32_t bits = bits_of(hits) & ((1U << SW_MIN(end - block, 16)) - 1); bits; bits &= bits - 1) {
+            const char *at = block + __builtin_ctz(bits);
+            if (at < free_from ||
+                (needle.size > 2 && !sw_str_equal_padded((sw_str){at, needle.size}, needle)))
+                continue;
+            found[count] = at;
+            free_from = at + needle.size;
+            if (++count == most)
+                return count;
+        }
+    }
+    return count;
+}
+
+/* Cuts a text at its matches. It knows their count from the start, and keeps a few of them at a time. */
+typedef struct {
+    sw_str rest, needle;
+    size_t count, taken;
+    const char *found[KEPT_MATCHES];
+} cutter;
+
+SW_INLINE void start_cutting(cutter *self, sw_str text, sw_str needle, bool at_all)
+{
+    self->rest = text;
+    self->needle = needle;
+    self->taken = 0;
+    self->count = find(text, needle, at_all ? KEPT_MATCHES : 1, self->found);
+    const char *later[KEPT_MATCHES], **latest = self->found;
+    for (size_t more = self->count; more == KEPT_MATCHES; latest = later)
+        self->count += more =
+            find(after(text, latest[KEPT_MATCHES - 1] + needle.size), needle, KEPT_MATCHES, later);
+}
+
+/* The text before the next match, or after the last. */
+SW_INLINE sw_str next_piece(cutter *self)
+{
+    if (self->taken == self->count)
+        return self->rest;
+    if (self->taken && self->taken % KEPT_MATCHES == 0)
+        find(self->rest, self->needle, KEPT_MATCHES, self->found);
+    const char *start = self->rest.data, *match = self->found[self->taken++ % KEPT_MATCHES];
+    self->rest = after(self->rest, match + self->needle.size);
+    return (sw_str){start, (size_t)(match - start)};
 }
 
 /* ---- Tests ---- */
@@ -53,7 +95,8 @@ static sw_status run_contains(sw_run *run)
 {
     const sw_str *texts = run->in[0].strs, *needles = run->in[1].strs;
     for (size_t i = 0; i < run->rows; i++)
-        run->out->bools[i] = sw_run_wants(run, i) && (!needles[i].size || find(texts[i], needles[i]));
+        run->out->bools[i] = sw_run_wants(run, i) &&
+                             (!needles[i].size || find(texts[i], needles[i], 1, &(const char *){NULL}));
     return SW_OK;
 }
 
@@ -89,20 +132,18 @@ static sw_status bind_affix_test(sw_heap *heap, sw_expr *call)
 
 static sw_status run_replace(sw_run *run)
 {
-    const size_t most = run->call->args[4]->value.i ? SIZE_MAX : 1;
+    const bool at_all = run->call->args[4]->value.i;
     for (size_t i = 0; i < run->rows; i++) {
-        sw_str text = sw_run_wants(run, i) ? run->in[0].strs[i] : SW_EMPTY_STR;
-        const sw_str needle = run->in[1].strs[i], value = run->in[2].strs[i];
-        size_t count = count_matches(text, needle, most);
-        char *to = sw_run_text(run, i, text.size - count * needle.size + count * value.size);
+        const sw_str text = sw_run_wants(run, i) ? run->in[0].strs[i] : SW_EMPTY_STR,
+                     value = run->in[2].strs[i];
+        cutter pieces;
+        start_cutting(&pieces, text, run->in[1].strs[i], at_all);
+        char *to = sw_run_text(run, i, text.size + pieces.count * (value.size - pieces.needle.size));
         if (!to)
             return run->status;
-        for (; count; count--) {
-            const char *at = find(text, needle);
-            to = sw_copy_padded(sw_copy_padded(to, (sw_str){text.data, (size_t)(at - text.data)}), value);
-            text = after(text, at + needle.size);
-        }
-        sw_copy_padded(to, text);
+        while (pieces.taken < pieces.count)
+            to = sw_copy_padded(sw_copy_padded(to, next_piece(&pieces)), value);
+        sw_copy_padded(to, pieces.rest);
     }
     return SW_OK;
 }
@@ -123,21 +164,21 @@ static sw_status bind_replace(sw_heap *heap, sw_expr *call)
 static sw_status run_split(sw_run *run)
 {
     for (size_t i = 0; i < run->rows; i++) {
-        sw_str text = sw_run_wants(run, i) ? run->in[0].strs[i] : SW_EMPTY_STR;
-        const sw_str by = run->in[1].strs[i];
-        const size_t count = count_matches(text, by, SIZE_MAX) + 1;
-        char *to =
-            sw_run_text(run, i, sizeof(uint32_t) * (count + 1) + count + text.size - (count - 1) * by.size);
-        if (!to)
+        const sw_str text = sw_run_wants(run, i) ? run->in[0].strs[i] : SW_EMPTY_STR;
+        cutter pieces;
+        start_cutting(&pieces, text, run->in[1].strs[i], true);
+        const size_t count = pieces.count + 1, text_size = text.size - pieces.count * pieces.needle.size;
+        char *valid = sw_run_text(run, i, sizeof(uint32_t) * (count + 1) + count + text_size);
+        if (!valid)
             return run->status;
-        sw_store32(to, (uint32_t)count);
-        to = (char *)memset(to + sizeof(uint32_t), 1, count) + count;
-        for (size_t left = count; left; left--) {
-            const sw_str piece = {text.data, left > 1 ? (size_t)(find(text, by) - text.data) : text.size};
+        sw_store32(valid, (uint32_t)count);
+        valid += sizeof(uint32_t);
+        char *to = valid + count;
+        for (size_t item = 0; item < count; item++) {
+            const sw_str piece = next_piece(&pieces);
+            valid[item] = 1;
             sw_store32(to, (uint32_t)piece.size);
             to = sw_copy_padded(to + sizeof(uint32_t), piece);
-            if (left > 1)
-                text = after(text, piece.data + piece.size + by.size);
         }
     }
     return SW_OK;

@@ -119,17 +119,21 @@ static sw_status run_strftime(sw_run *run)
     const int64_t unit = SW_SECOND_NANOS / clock->second.divisor;
     char *text = sw_buffer_scratch(run->scratch, rule->traits.most_bytes);
     SW_NEED(sw_heap_ctx(run->heap), text);
+    const sw_divider step = sw_divider_of(rule->traits.finest_nanos);
     sw_zone_span recent = {0};
+    sw_moment last = {0};
     for (size_t i = 0; i < run->rows; i++) {
         const int64_t value = sw_run_wants(run, i) ? run->in[0].ints[i] : 0;
-        /* Dates, above all, come in runs. */
-        if (i && sw_run_wants(run, i - 1) && value == run->in[0].ints[i - 1]) {
+        const sw_wall_time wall = sw_clock_split(clock, value, sw_clock_lead(clock, value, &recent));
+        const sw_moment moment = {wall.days, sw_divide(step, wall.units * unit) * step.divisor,
+                                  recent.offset};
+        /* Rows mostly come in order of time, so neighbours often have one text. */
+        if (i && moment.days == last.days && moment.nanos == last.nanos && moment.offset == last.offset) {
             run->out->strs[i] = run->out->strs[i - 1];
             continue;
         }
-        const sw_wall_time wall = sw_clock_split(clock, value, sw_clock_lead(clock, value, &recent));
-        const char *end = sw_time_format_write(
-            rule->format, (sw_moment){wall.days, wall.units * unit, recent.offset}, text);
+        last = moment;
+        const char *end = sw_time_format_write(rule->format, moment, text);
         SW_TRY(sw_run_copy_text(run, i, (sw_str){text, (size_t)(end - text)}));
     }
     return SW_OK;
