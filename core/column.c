@@ -138,6 +138,11 @@ sw_status sw_gather(const sw_vector *from, const uint32_t *rows, size_t count, s
     const sw_vector source = *from; /* `out` may be `from`. */
     SW_TRY(start_gather(&source, count, source.valid, space, out));
     gather_at(&source, rows, count, space, 0);
+    /* A filter often drops every null, and all that follows is faster for knowing it. */
+    if (out->valid && !memchr(out->valid, 0, count)) {
+        space->has_nulls = false;
+        out->valid = NULL;
+    }
     return SW_OK;
 }
 

@@ -193,6 +193,7 @@ int sw_walk_bucket_count(const sw_bucket_walk *walk, int index, const sw_stream 
 {
     const sw_bucket_walk *parent = walk->parent;
     if (parent)
-        return sw_bucket_count_like(parent->partitioners[index], parent->nested_bucket, input->row_estimate, memory);
+        return sw_bucket_count_like(parent->partitioners[index], parent->nested_bucket, input->row_estimate,
+                                    memory);
     return sw_bucket_count(input->ctx, input->schema, input->row_estimate, memory);
 }

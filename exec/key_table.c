@@ -25,6 +25,8 @@ typedef struct {
     uint32_t slot[SW_BATCH_ROWS], tag[SW_BATCH_ROWS];
     uint32_t pending[SW_BATCH_ROWS + 1], matched[SW_BATCH_ROWS + 1], fresh[SW_BATCH_ROWS + 1];
     size_t pending_count, matched_count, fresh_count;
+    bool has_runs; /* Only the first row of each run of equal keys is looked up. */
+    uint8_t starts_run[SW_BATCH_ROWS];
 } lookup;
 
 static uint32_t slot_mask(const sw_key_table *table)
@@ -82,22 +84,69 @@ size_t sw_key_table_bytes(const sw_key_table *table)
     return sw_heap_bytes(table->heap);
 }
 
-SW_VECTORIZED static void split_hashes(const uint64_t *restrict hashes, size_t rows, uint32_t mask,
-                                       lookup *restrict rows_in)
+/* Returns how many rows have another hash than the row before. */
+SW_VECTORIZED static size_t split_hashes(const uint64_t *restrict hashes, size_t rows, uint32_t mask,
+                                         lookup *restrict into)
 {
+    uint64_t changes = 0;
     for (size_t i = 0; i < rows; i++) {
-        rows_in->slot[i] = (uint32_t)hashes[i] & mask;
-        rows_in->tag[i] = (uint32_t)(hashes[i] >> 32) & ~mask;
-        rows_in->pending[i] = (uint32_t)i;
+        into->slot[i] = (uint32_t)hashes[i] & mask;
+        into->tag[i] = (uint32_t)(hashes[i] >> 32) & ~mask;
+        into->pending[i] = (uint32_t)i;
+    }
+    for (size_t i = 1; i < rows; i++)
+        changes += hashes[i] != hashes[i - 1];
+    return changes;
+}
+
+/* It may also mark a null that follows a null, which costs only a look-up. */
+SW_VECTORIZED static void mark_changes(const sw_vector *key, size_t rows, uint8_t *restrict changed)
+{
+    const sw_vector from = *key;
+    for (size_t i = 1; from.valid && i < rows; i++)
+        changed[i] |= from.valid[i] != from.valid[i - 1];
+    if (from.storage == SW_STRS) {
+        for (size_t i = 1; i < rows; i++)
+            changed[i] |= !sw_str_equal_padded(from.strs[i], from.strs[i - 1]);
+    } else if (from.storage == SW_WIDES) {
+        for (size_t i = 1; i < rows; i++)
+            changed[i] |= from.wides[i] != from.wides[i - 1];
+    } else if (from.storage == SW_BOOLS) {
+        for (size_t i = 1; i < rows; i++)
+            changed[i] |= from.bools[i] != from.bools[i - 1];
+    } else {
+        for (size_t i = 1; i < rows; i++)
+            changed[i] |= from.ints[i] != from.ints[i - 1];
     }
 }
 
-static void start_lookup(const sw_key_table *table, const sw_batch *rows, lookup *rows_in)
+static void start_lookup(const sw_key_table *table, const sw_batch *batch, lookup *rows)
 {
     uint64_t hashes[SW_BATCH_ROWS];
-    sw_hash_rows(rows->columns, table->keys->column_count, rows->rows, 0, hashes);
-    split_hashes(hashes, rows->rows, slot_mask(table), rows_in);
-    rows_in->pending_count = rows->rows;
+    sw_hash_rows(batch->columns, table->keys->column_count, batch->rows, 0, hashes);
+    rows->has_runs = split_hashes(hashes, batch->rows, slot_mask(table), rows) < batch->rows / 2;
+    rows->pending_count = batch->rows;
+    if (!rows->has_runs)
+        return;
+    memset(rows->starts_run, 0, batch->rows);
+    rows->starts_run[0] = 1;
+    for (int i = 0; i < table->keys->column_count; i++)
+        mark_changes(&batch->columns[i], batch->rows, rows->starts_run);
+    rows->pending_count = sw_select(rows->starts_run, batch->rows, rows->pending);
+}
+
+static void finish_lookup(const lookup *rows, size_t count, uint32_t *restrict ids)
+{
+    uint32_t id = 0;
+    for (size_t first = 0; rows->has_runs && first < count; first += 8) {
+        if (first + 8 <= count && !sw_load64(rows->starts_run + first)) {
+            for (size_t i = first; i < first + 8; i++)
+                ids[i] = id;
+            continue;
+        }
+        for (size_t i = first; i < SW_MIN(first + 8, count); i++)
+            ids[i] = id ^= (id ^ ids[i]) & -(uint32_t)rows->starts_run[i];
+    }
 }
 
 /* Takes each pending row to a slot with its hash bits, or to an empty one, which it claims if `adding`. */
@@ -211,6 +260,7 @@ static sw_status add_by_hash(sw_key_table *table, const sw_batch *batch, uint32_
         SW_TRY(sw_table_append(table->keys, batch, rows.fresh, rows.fresh_count));
         verify(table, batch, &rows, ids);
     }
+    finish_lookup(&rows, batch->rows, ids);
     return SW_OK;
 }
 
@@ -247,4 +297,5 @@ void sw_key_table_find(const sw_key_table *table, const sw_batch *rows, uint32_t
         probe(table, false, &sought, ids);
         verify(table, rows, &sought, ids);
     }
+    finish_lookup(&sought, rows->rows, ids);
 }

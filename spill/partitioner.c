@@ -8,7 +8,13 @@
 #include "spill/chunk.h"
 #include "spill/strand.h"
 
-enum { BUCKETS_MAX = 2048, SPLIT_BUCKETS_MIN = 4, CHUNK_ROWS_MIN = 4, GUESSED_STRING_BYTES = 24, INDEX_BYTES_PER_ROW = 16 };
+enum {
+    BUCKETS_MAX = 2048,
+    SPLIT_BUCKETS_MIN = 4,
+    CHUNK_ROWS_MIN = 4,
+    GUESSED_STRING_BYTES = 24,
+    INDEX_BYTES_PER_ROW = 16
+};
 
 static const size_t PAGE_BYTES_MIN = 32 * SW_KIB; /* Smaller writes are slow on most disks. */
 static const size_t PAGE_BYTES_GOOD = 128 * SW_KIB;
@@ -52,7 +58,7 @@ static size_t string_count(const sw_schema *schema)
 }
 
 static int bucket_count_for(const sw_ctx *ctx, const sw_schema *schema, int64_t row_estimate, size_t row_text,
-                        size_t memory)
+                            size_t memory)
 {
     if (ctx->settings.force_spill && row_estimate < SW_MORSEL_ROWS)
         return SPLIT_BUCKETS_MIN;

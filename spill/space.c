@@ -129,7 +129,8 @@ static sw_status take_locked(sw_spill_space *space, uint32_t blocks, sw_extent *
     disk *on = &space->disks[index];
     space->next_disk = (index + 1) % space->disk_count;
     if (!on->file)
-        *on = (disk){.file = sw_scratch_open(space->ctx->run, index, true), .gaps = {.heap = space->ctx->run}};
+        *on =
+            (disk){.file = sw_scratch_open(space->ctx->run, index, true), .gaps = {.heap = space->ctx->run}};
     SW_NEED(space->ctx, on->file);
     /* Extents separate the gaps, so with this much room giving one back never allocates. */
     SW_TRY(sw_buffer_reserve(&on->gaps, (on->extents_out + 3) * sizeof(gap) - on->gaps.size));

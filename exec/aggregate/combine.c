@@ -4,7 +4,7 @@
  * nearly every row is a new group the table saves nothing, and rows go straight to the partitioner for a
  * while. Then each bucket is merged in cache; one that is too large is combined again, on fresh hash bits.
  *
- * Memory: a quarter of the share for the lanes' tables, and the rest for the partitioner. */
+ * Memory: two fifths of the share for the lanes' tables, and the rest for the partitioner. */
 #include "core/drive.h"
 #include "exec/aggregate/groups.h"
 #include "exec/bucket_walk.h"
@@ -101,7 +101,7 @@ static sw_status push(sw_sink *sink, int lane, int64_t morsel, const sw_batch *b
         return partition(self, lane, batch);
     }
     for (size_t first = 0, count; first < batch->rows; first += count) {
-        count = sw_rows_within(batch, first, self->table_bytes / 2, NULL);
+        count = sw_rows_within(batch, first, self->table_bytes / 4, NULL);
         const sw_batch rows = sw_batch_slice(batch, first, count, state->slice);
         SW_TRY(merge_rows(self, lane, &rows));
     }
@@ -142,8 +142,8 @@ static sw_status fill(sw_bucket_walk *walk, size_t memory)
     sw_ctx *ctx = walk->stream.ctx;
     sw_driver driver;
     SW_TRY(sw_driver_start(&driver, ctx, self->input, SIZE_MAX));
-    const size_t for_tables = driver.sink_memory / 4, for_buckets = driver.sink_memory - for_tables;
-    self->table_bytes = for_tables / (size_t)ctx->lanes / 2; /* Growing takes up to twice what is used. */
+    const size_t for_tables = driver.sink_memory / 5 * 2, for_buckets = driver.sink_memory - for_tables;
+    self->table_bytes = for_tables / (size_t)ctx->lanes / 8 * 5; /* The rest is room to grow into. */
     sw_heap *heap = sw_heap_new(walk->stream.heap);
     SW_TRY(start_lanes(self, heap));
     const int wanted = driver.input ? sw_walk_bucket_count(walk, 0, driver.input, for_buckets) : 1;
@@ -157,7 +157,8 @@ static sw_status fill(sw_bucket_walk *walk, size_t memory)
         partitioned |= self->lanes[lane]->partitioned;
     }
     if (!partitioned && !walk->parent)
-        SW_TRY(new_partitioner(self, sw_bucket_count(ctx, walk->stream.schema, (int64_t)left, for_buckets), for_buckets));
+        SW_TRY(new_partitioner(self, sw_bucket_count(ctx, walk->stream.schema, (int64_t)left, for_buckets),
+                               for_buckets));
     SW_TRY(sw_parallel(ctx, empty_table, self));
     sw_heap_free(heap);
     return SW_OK;

@@ -13,6 +13,28 @@ int sw_fold_width(sw_fold fold)
     return widths[fold];
 }
 
+SW_VECTORIZED static size_t count_changes(const uint32_t *ids, size_t rows)
+{
+    uint32_t changes = 0;
+    for (size_t i = 1; i < rows; i++)
+        changes += ids[i] != ids[i - 1];
+    return changes;
+}
+
+void sw_fold_find_runs(sw_fold_step *step, uint32_t *space)
+{
+    const size_t changes = count_changes(step->ids, step->rows);
+    if (changes >= SW_FOLD_RUNS_MAX)
+        return;
+    size_t found = 0;
+    for (uint32_t row = 1; found < changes; row++) {
+        space[found] = row;
+        found += step->ids[row] != step->ids[row - 1];
+    }
+    space[found] = (uint32_t)step->rows;
+    step->run_ends = space;
+}
+
 static void start_groups(const sw_fold_step *step, int column, sw_value identity)
 {
     sw_column_set(&step->states[column], step->old_groups, step->groups - step->old_groups, identity);
@@ -28,6 +50,8 @@ static void merge_validity(const sw_fold_step *step)
     sw_column_admit_nulls(state, step->old_groups);
     uint8_t *restrict seen = state->valid;
     memset(seen + step->old_groups, 0, step->groups - step->old_groups);
+    if (step->groups <= step->rows * 8 && !memchr(seen, 0, step->groups))
+        return;
     for (size_t i = 0; i < step->rows; i++)
         seen[step->ids[i]] |= valid ? valid[i] : 1;
 }
@@ -50,30 +74,77 @@ SW_INLINE int64_t merge_words(sw_fold fold, bool floats, int64_t state, int64_t 
     return (fold == SW_FOLD_MIN ? new_rank < old_rank : new_rank > old_rank) ? word : state;
 }
 
-enum { CHAINS = 8, FEW_GROUPS = 8 };
+/* Rows of one group would each wait for the one before, so they are spread over several copies of its
+ * state. The number of copies is fixed, so that a float sum is the same on every CPU. */
+enum { CHAINS = 16, FEW_GROUPS = 8 };
 
-SW_INLINE void fold_words_as(sw_fold fold, bool floats, const sw_fold_step *step,
-                             const int64_t *restrict words, int64_t identity)
+typedef struct {
+    const int64_t *words;
+    int64_t identity, *states;
+} word_fold;
+
+SW_INLINE void fold_runs(sw_fold fold, bool floats, const sw_fold_step *step, word_fold in)
 {
-    int64_t *restrict states = step->states->ints;
+    size_t i = 0;
+    for (const uint32_t *end = step->run_ends; i < step->rows; end++) {
+        int64_t copies[CHAINS], *state = &in.states[step->ids[i]], merged = *state;
+        for (size_t j = 0; j < CHAINS; j++)
+            copies[j] = in.identity;
+        for (; i + CHAINS <= *end; i += CHAINS)
+#pragma GCC unroll 1
+            for (size_t j = 0; j < CHAINS; j++)
+                copies[j] = merge_words(fold, floats, copies[j], in.words[i + j]);
+        for (size_t j = 0; j < CHAINS; j++)
+            merged = merge_words(fold, floats, merged, copies[j]);
+        for (; i < *end; i++)
+            merged = merge_words(fold, floats, merged, in.words[i]);
+        *state = merged;
+    }
+}
+
+SW_INLINE void fold_words_as(sw_fold fold, bool floats, const sw_fold_step *step, word_fold in)
+{
+    if (step->run_ends) {
+        fold_runs(fold, floats, step, in);
+        return;
+    }
+    int64_t *restrict states = in.states;
+    const int64_t *restrict words = in.words;
     const uint32_t *restrict ids = step->ids;
     const size_t rows = step->rows;
     size_t i = 0;
     if (step->groups <= FEW_GROUPS) {
-        /* Neighbouring rows would wait for each other's store, so each has a copy of the states. */
-        int64_t copies[FEW_GROUPS][CHAINS];
+        int64_t copies[FEW_GROUPS * CHAINS];
         for (size_t j = 0; j < step->groups * CHAINS; j++)
-            copies[j / CHAINS][j % CHAINS] = identity;
-        for (; i + CHAINS <= rows; i += CHAINS)
-            for (size_t j = 0; j < CHAINS; j++)
-                copies[ids[i + j]][j] = merge_words(fold, floats, copies[ids[i + j]][j], words[i + j]);
+            copies[j] = in.identity;
+        for (; i + CHAINS <= rows; i += CHAINS) {
+            for (size_t j = 0; j < CHAINS; j++) {
+                int64_t *copy = &copies[(size_t)ids[i + j] * CHAINS + j];
+                *copy = merge_words(fold, floats, *copy, words[i + j]);
+            }
+        }
         for (size_t j = 0; j < step->groups * CHAINS; j++)
-            states[j / CHAINS] =
-                merge_words(fold, floats, states[j / CHAINS], copies[j / CHAINS][j % CHAINS]);
+            states[j / CHAINS] = merge_words(fold, floats, states[j / CHAINS], copies[j]);
     }
 #pragma GCC unroll 4
     for (; i < rows; i++)
         states[ids[i]] = merge_words(fold, floats, states[ids[i]], words[i]);
+}
+
+SW_VECTORIZED static void fold_valid_words(sw_fold fold, bool floats, const sw_fold_step *step, word_fold in)
+{
+    if (fold == SW_FOLD_SUM && floats)
+        fold_words_as(SW_FOLD_SUM, true, step, in);
+    else if (fold == SW_FOLD_SUM)
+        fold_words_as(SW_FOLD_SUM, false, step, in);
+    else if (fold == SW_FOLD_MIN && floats)
+        fold_words_as(SW_FOLD_MIN, true, step, in);
+    else if (fold == SW_FOLD_MIN)
+        fold_words_as(SW_FOLD_MIN, false, step, in);
+    else if (floats)
+        fold_words_as(SW_FOLD_MAX, true, step, in);
+    else
+        fold_words_as(SW_FOLD_MAX, false, step, in);
 }
 
 static void fold_words(sw_fold fold, const sw_fold_step *step)
@@ -87,23 +158,40 @@ static void fold_words(sw_fold fold, const sw_fold_step *step)
     start_groups(step, 0, identity);
     merge_validity(step);
     int64_t filled[SW_BATCH_ROWS];
-    const int64_t *words = step->from->ints;
+    word_fold in = {step->from->ints, identity.i, step->states->ints};
     if (step->from->valid) {
-        replace_nulls(words, step->from->valid, step->rows, identity.i, filled);
-        words = filled;
+        replace_nulls(in.words, step->from->valid, step->rows, identity.i, filled);
+        in.words = filled;
     }
-    if (fold == SW_FOLD_SUM && floats)
-        fold_words_as(SW_FOLD_SUM, true, step, words, identity.i);
-    else if (fold == SW_FOLD_SUM)
-        fold_words_as(SW_FOLD_SUM, false, step, words, identity.i);
-    else if (fold == SW_FOLD_MIN && floats)
-        fold_words_as(SW_FOLD_MIN, true, step, words, identity.i);
-    else if (fold == SW_FOLD_MIN)
-        fold_words_as(SW_FOLD_MIN, false, step, words, identity.i);
-    else if (floats)
-        fold_words_as(SW_FOLD_MAX, true, step, words, identity.i);
-    else
-        fold_words_as(SW_FOLD_MAX, false, step, words, identity.i);
+    fold_valid_words(fold, floats, step, in);
+}
+
+/* Gives their low words, if all are so small that a batch of them cannot overflow one. */
+SW_VECTORIZED static bool narrow_wides(const int64_t *restrict halves, size_t rows, int64_t *restrict words)
+{
+    uint64_t too_large = 0;
+    for (size_t i = 0; i < rows; i++) {
+        const int64_t low = halves[2 * i], high = halves[2 * i + 1];
+        words[i] = low;
+        too_large |= (uint64_t)(high ^ low >> 51) | (uint64_t)(high ^ low >> 63);
+    }
+    return !too_large;
+}
+
+/* With few groups, the batch is summed in words, and only the sums are added as wides. */
+static bool sum_narrow(const sw_fold_step *step, bool *overflow)
+{
+    int64_t words[SW_BATCH_ROWS], filled[SW_BATCH_ROWS], sums[SW_BATCH_ROWS / 2];
+    if (step->groups > step->rows / 2 || !narrow_wides(step->from->ints, step->rows, words))
+        return false;
+    if (step->from->valid)
+        replace_nulls(words, step->from->valid, step->rows, 0, filled);
+    memset(sums, 0, step->groups * sizeof *sums);
+    fold_valid_words(SW_FOLD_SUM, false, step, (word_fold){step->from->valid ? filled : words, 0, sums});
+    sw_wide *states = step->states->wides;
+    for (size_t group = 0; group < step->groups; group++)
+        *overflow |= __builtin_add_overflow(states[group], sums[group], &states[group]);
+    return true;
 }
 
 static sw_status sum_wides(const sw_fold_step *step)
@@ -113,7 +201,7 @@ static sw_status sum_wides(const sw_fold_step *step)
     sw_wide *restrict states = step->states->wides;
     const sw_vector from = *step->from;
     bool overflow = false;
-    for (size_t i = 0; i < step->rows; i++) {
+    for (size_t i = sum_narrow(step, &overflow) ? step->rows : 0; i < step->rows; i++) {
         const sw_wide value = from.valid ? from.wides[i] & -(sw_wide)from.valid[i] : from.wides[i];
         sw_wide sum;
         overflow |= __builtin_add_overflow(states[step->ids[i]], value, &sum);

@@ -39,6 +39,8 @@ sw_status sw_groups_add(sw_groups *groups, const sw_batch *rows)
     groups->count = sw_key_table_keys(groups->keys)->rows;
     SW_TRY(sw_table_reserve(states, groups->count));
     sw_fold_step step = {.ids = ids, .rows = rows->rows, .old_groups = states->rows, .groups = groups->count};
+    uint32_t run_ends[SW_FOLD_RUNS_MAX];
+    sw_fold_find_runs(&step, run_ends);
     for (int fold = 0, column = 0; fold < groups->fold_count;
          column += sw_fold_width(groups->folds[fold++])) {
         step.from = &rows->columns[groups->key_count + column];

@@ -61,7 +61,8 @@ static sw_status fill_from_parent(sort *self)
     sw_driver driver;
     const int64_t rows = self->input->row_estimate;
     SW_TRY(sw_driver_start(&driver, self->walk.stream.ctx, self->input, SIZE_MAX));
-    SW_TRY(make_buckets(self, self->walk.parent->partitioners[0], self->walk.parent->nested_bucket, rows, driver.sink_memory));
+    SW_TRY(make_buckets(self, self->walk.parent->partitioners[0], self->walk.parent->nested_bucket, rows,
+                        driver.sink_memory));
     return sw_driver_run(&driver, &self->sink, INT64_MAX);
 }
 

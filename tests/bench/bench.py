@@ -81,10 +81,10 @@ def digest(folder: Path) -> tuple[list[int], list[float]]:
     is_number = [bool(re.search("INT|DECIMAL|DOUBLE", str(kind))) for kind in rows.types]
     texts = [f"#{i + 1}::TEXT" for i, number in enumerate(is_number) if not number]
     weight = f"hash({', '.join(texts) or 0}) % 1009"
-    numbers = [f"#{i + 1}" for i, number in enumerate(is_number) if number]
+    numbers = [f"nullif(#{i + 1}::DOUBLE, 'nan')" for i, number in enumerate(is_number) if number]
     counts = ["count(*)", f"sum({weight})", *(f"count({column})" for column in numbers)]
-    sums = [f"fsum({column}::DOUBLE * (1 + {weight}))" for column in numbers]
-    sums += [f"fsum({column}::DOUBLE * {numbers[0]}::DOUBLE)" for column in numbers]
+    sums = [f"fsum({column} * (1 + {weight}))" for column in numbers]
+    sums += [f"fsum({column} * {numbers[0]})" for column in numbers]
     found = rows.query("result", f"SELECT {', '.join(counts + sums)} FROM result").fetchall()[0]
     return list(found[: len(counts)]), [total or 0 for total in found[len(counts) :]]
 
