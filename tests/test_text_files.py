@@ -178,6 +178,7 @@ def test_a_clean_run_empties_the_rejects():
     write("t.csv", "a,s\n1,p\nx,q\n3,r\n")
     plan = 'scan("t.csv", schema={"a": "int"}, rejects="bad.csv")'
     assert lines(plan) == ["a,s", "1,p", "3,r"] and '"x,q"' in Path("bad.csv").read_text()
+    assert lines(plan + '.select("s")') == ["s", "p", "r"]
     write("t.csv", "a,s\n1,p\n")
     assert lines(plan) == ["a,s", "1,p"] and Path("bad.csv").read_text() == "file,line,reason,row\n"
 

@@ -25,7 +25,8 @@ typedef struct {
     sw_text_catalog *catalog;
     const sw_text_columns *columns;
     const sw_scan_request *request;
-    int *wanted; /* Into `columns`. */
+    sw_schema *converted; /* The stream's columns, then those that are only checked. */
+    int *wanted;          /* The same, as numbers in `columns`. */
     sw_text_converter *converters;
     size_t batch_rows;
     bool has_started;
@@ -95,7 +96,7 @@ static sw_status add_tile(text_stream *self, text_lane *lane)
     const size_t first = lane->batch.rows;
     sw_tile_clear(tile);
     SW_TRY(syntax->split(lane->parser, tile, SW_MIN(SW_TILE_ROWS, self->batch_rows - first)));
-    for (int place = 0; place < lane->batch.column_count; place++) {
+    for (int place = 0; place < self->converted->count; place++) {
         sw_column *column = &lane->columns[place];
         sw_str scratch[SW_TILE_ROWS], *texts = column->storage == SW_STRS ? column->strs + first : scratch;
         SW_TRY(syntax->fields(lane->parser, tile, place, &column->text, texts, column->valid + first));
@@ -131,7 +132,7 @@ static bool has_rows(const sw_text_tile *tile)
 
 static sw_status fill_batch(text_stream *self, text_lane *lane)
 {
-    for (int place = 0; place < lane->batch.column_count; place++)
+    for (int place = 0; place < self->converted->count; place++)
         SW_TRY(sw_column_start(&lane->columns[place], self->batch_rows));
     if (lane->tile.block.null_rows)
         add_null_rows(self, lane);
@@ -188,7 +189,7 @@ static sw_status next(sw_stream *stream, int number, const sw_batch **batch)
 static text_lane *new_lane(const text_stream *self)
 {
     sw_heap *heap = self->stream.heap;
-    const sw_schema *schema = self->stream.schema;
+    const sw_schema *schema = self->converted;
     text_lane *lane = SW_NEW(heap, text_lane, 1);
     if (!lane)
         return NULL;
@@ -198,7 +199,7 @@ static text_lane *new_lane(const text_stream *self)
     if (!lane->parser || !lane->columns || !lane->vectors)
         return NULL;
     lane->tile.reasons.heap = lane->items.heap = lane->rejects.text.heap = heap;
-    lane->batch = (sw_batch){lane->vectors, schema->count, 0};
+    lane->batch = (sw_batch){lane->vectors, self->stream.schema->count, 0};
     for (int place = 0; place < schema->count; place++)
         sw_column_init(&lane->columns[place], heap, sw_storage_of(schema->fields[place].type));
     return lane;
@@ -242,20 +243,41 @@ static sw_status next_round(sw_stream *stream, size_t memory, bool *more)
     return self->rejects.draft ? sw_rejects_finish(&self->rejects, self->rows) : SW_OK;
 }
 
+static sw_status add_converter(text_stream *self, int published)
+{
+    const sw_field *field = &self->catalog->source->file_schema->fields[published];
+    const sw_type scalar = field->type.item ? *field->type.item : field->type;
+    const int place = self->converted->count,
+              column = self->wanted[place] = self->columns->published[published];
+    sw_text_converter *converter = &self->converters[place];
+    *converter = (sw_text_converter){.columns = self->columns,
+                                     .column = &self->columns->at[column],
+                                     .name = field->name,
+                                     .is_json = self->catalog->syntax->is_json,
+                                     .item_storage = sw_storage_of(scalar)};
+    SW_TRY(sw_zone_load(self->stream.heap, scalar.zone, &converter->zone));
+    return sw_schema_add(self->converted, field->name, field->type);
+}
+
 static sw_status prepare_converters(text_stream *self)
 {
-    const sw_schema *schema = self->stream.schema;
-    for (int place = 0; place < schema->count; place++) {
-        const sw_type type = schema->fields[place].type;
-        self->wanted[place] = self->columns->published[self->request->columns[place]];
-        sw_text_converter *converter = &self->converters[place];
-        *converter = (sw_text_converter){self->columns,
-                                         &self->columns->at[self->wanted[place]],
-                                         schema->fields[place].name,
-                                         self->catalog->syntax->is_json,
-                                         NULL,
-                                         sw_storage_of(type.item ? *type.item : type)};
-        SW_TRY(sw_zone_load(self->stream.heap, type.item ? type.item->zone : type.zone, &converter->zone));
+    sw_heap *heap = self->stream.heap;
+    const sw_source *source = self->catalog->source;
+    const int checkable = source->options.rejects ? source->file_schema->count : 0;
+    self->converted = sw_schema_new(heap);
+    self->wanted = SW_NEW(heap, int, self->request->column_count + checkable);
+    self->converters = SW_NEW(heap, sw_text_converter, self->request->column_count + checkable);
+    SW_NEED(source->ctx, self->converted && self->wanted && self->converters);
+    for (int place = 0; place < self->request->column_count; place++)
+        SW_TRY(add_converter(self, self->request->columns[place]));
+    /* Which rows are rejected must not depend on the columns that the plan uses. */
+    const bool can_widen = sw_catalog_can_repeat(self->catalog);
+    for (int i = 0; i < checkable; i++) {
+        const sw_field *field = &source->file_schema->fields[i];
+        const bool can_reject = field->type.kind != SW_STR &&
+                                (!can_widen || self->columns->at[self->columns->published[i]].given);
+        if (can_reject && sw_schema_find(self->converted, field->name) < 0)
+            SW_TRY(add_converter(self, i));
     }
     return SW_OK;
 }
@@ -273,18 +295,17 @@ sw_stream *sw_text_read(sw_source *source, const sw_scan_request *request)
     self->catalog = source->format_state;
     self->columns = self->catalog->columns;
     self->request = request;
-    self->batch_rows = sw_batch_rows(ctx, stream->schema);
-    self->wanted = SW_NEW(stream->heap, int, count);
-    self->converters = SW_NEW(stream->heap, sw_text_converter, count);
+
     self->lanes = SW_NEW(stream->heap, text_lane *, ctx->lanes);
     self->ending = sw_turn_new(stream->heap);
     self->feed = sw_text_feed_new(stream->heap, self->catalog, request, &stream->least_memory);
-    if (!self->wanted || !self->converters || !self->lanes || !self->ending || !self->feed ||
-        prepare_converters(self) != SW_OK)
+    if (!self->lanes || !self->ending || !self->feed || prepare_converters(self) != SW_OK)
         return NULL;
-    const size_t lane_bytes = sizeof(text_lane) + self->catalog->syntax->parser_bytes(self->columns, count) +
+    self->batch_rows = sw_batch_rows(ctx, self->converted);
+    const size_t lane_bytes = sizeof(text_lane) +
+                              self->catalog->syntax->parser_bytes(self->columns, self->converted->count) +
                               (source->options.rejects ? 2 * HELD_REJECT_BYTES : 0);
-    stream->least_memory += sw_batch_memory(ctx, stream->schema) + (size_t)ctx->lanes * lane_bytes;
+    stream->least_memory += sw_batch_memory(ctx, self->converted) + (size_t)ctx->lanes * lane_bytes;
     stream->row_estimate = source->row_count < 0 ? -1 : source->row_count / SW_MAX(request->part_count, 1);
     return stream;
 }
