@@ -342,7 +342,8 @@ sw_status sw_csv_sniff(sw_heap *scratch, const sw_scan_options *options, sw_str 
     if (!shape->is_found || shape->header.fields > 1)
         return SW_OK;
     shape->has_title = has_table_below && !shape->header.plan_names && !separator;
-    if (!separator && usual == ',' && best.matching < best.rows && has_only_numbers(self, newline)) {
+    const bool most_split = shape->first_row.fields == 2 && 2 * best.matching <= best.rows;
+    if (!separator && usual == ',' && most_split && has_only_numbers(self, newline)) {
         shape->dialect.separator = ';';
         shape->first_row.fields = 1;
     }
