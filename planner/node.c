@@ -185,12 +185,12 @@ const char *sw_project_origin(const sw_node *project, const char *name)
 /* The name under which a projection gives a column of its input; or NULL. */
 static const char *projected_name(const sw_node *project, const char *origin)
 {
-    const char *same = sw_project_origin(project, origin);
-    if (same && strcmp(same, origin) == 0)
-        return origin;
+    const int same = sw_schema_find(project->schema, origin);
+ if (same >= 0 && !project->project.exprs[same])
+ return origin;
     for (int i = 0; i < project->schema->count; i++) {
         const sw_expr *expr = project->project.exprs[i];
-        if (expr && expr->kind == SW_EXPR_COLUMN && strcmp(expr->column, origin) == 0)
+        if (expr && expr->kind == SW_EXPR_COLUMN && strcmp(origin, expr->column) == 0)
             return project->schema->fields[i].name;
     }
     return NULL;
@@ -211,10 +211,17 @@ static sw_status project_sort_flag(sw_heap *heap, sw_node *project)
     return SW_OK;
 }
 
+static const sw_expr **passing_exprs(sw_heap *heap, int count)
+{
+    const size_t size = (size_t)count * sizeof(sw_expr *);
+    const sw_expr **exprs = sw_alloc(heap, size);
+    return exprs ? memset(exprs, 0, size) : NULL;
+}
+
 static sw_node *new_projection(sw_heap *heap, sw_node *input, const sw_schema *schema)
 {
     sw_node *node = sw_node_new(heap, SW_NODE_PROJECT, schema, &input, 1);
-    if (!node || !(node->project.exprs = SW_NEW(heap, const sw_expr *, schema->count)))
+    if (!node || !(node->project.exprs = passing_exprs(heap, schema->count)))
         return NULL;
     node->project.capacity = schema->count;
     return node;
@@ -264,9 +271,11 @@ sw_status sw_project_set_columns(sw_heap *heap, sw_node *project, sw_named_exprs
     sw_schema *schema = (sw_schema *)project->schema;
     if (schema->count + columns.count > project->project.capacity) {
         project->project.capacity = schema->count + schema->count / 4 + columns.count;
-        const sw_expr **exprs = SW_NEW(heap, const sw_expr *, project->project.capacity);
+        const sw_expr **exprs = passing_exprs(heap, project->project.capacity);
         SW_NEED(sw_heap_ctx(heap), exprs);
-        project->project.exprs = memcpy(exprs, project->project.exprs, (size_t)schema->count * sizeof *exprs);
+        memcpy(exprs, project->project.exprs, (size_t)schema->count * sizeof *exprs);
+        sw_free(project->project.exprs);
+        project->project.exprs = exprs;
     }
     for (int i = 0; i < columns.count; i++) {
         const sw_named_expr column = columns.items[i];
@@ -280,6 +289,24 @@ sw_status sw_project_set_columns(sw_heap *heap, sw_node *project, sw_named_exprs
         project->project.exprs[at] = unless_passed(column);
     }
     return project_sort_flag(heap, project);
+}
+
+sw_node *sw_project_absorb_input(sw_heap *heap, sw_node *project)
+{
+    sw_node *below = project ? project->inputs[0] : NULL;
+    if (!below || below->kind != SW_NODE_PROJECT || below->frozen || sw_heap_ctx(heap)->settings.no_optimizer)
+        return project;
+    for (int i = 0; i < project->schema->count; i++) {
+        const char *name = project->schema->fields[i].name;
+        const sw_expr **expr = &project->project.exprs[i];
+        const sw_expr *made = below->project.exprs[sw_schema_find(below->schema, *expr ? (*expr)->column : name)];
+        if (made)
+            *expr = unless_passed((sw_named_expr){name, made});
+    }
+    project->inputs[0] = below->inputs[0];
+    sw_free(below->project.exprs);
+    sw_free(below->schema->fields);
+    return project;
 }
 
 sw_node *sw_node_with_columns(sw_heap *heap, sw_node *input, sw_named_exprs columns)

@@ -161,6 +161,10 @@ sw_node *sw_node_pick(sw_heap *heap, sw_node *input, const sw_schema *schema);
 sw_node *sw_node_with_columns(sw_heap *heap, sw_node *input, sw_named_exprs columns);
 SW_MUST_CHECK sw_status sw_project_set_columns(sw_heap *heap, sw_node *project, sw_named_exprs columns);
 
+/* For a new projection that only picks and renames: takes over the work of one below it that has no other
+ * reader, and frees that. A chain of them then takes one schema. */
+sw_node *sw_project_absorb_input(sw_heap *heap, sw_node *project);
+
 /* The input's column that a projection gives unchanged as `name`; or NULL. */
 const char *sw_project_origin(const sw_node *project, const char *name);
 

@@ -247,7 +247,8 @@ def test_two_thousand_columns_in_the_least_memory():
     names = [f"c{i}" for i in range(2000)]
     write("wide.csv", ",".join(names) + "\n" + ",".join(["1"] * 2000) + "\n")
     doubled = "".join(f'.with_columns(col("{name}") * 2)' for name in names)
-    bounded(f'scan("wide.csv"){doubled}', "out.csv", 32)
+    swaps = '.rename({"c0": "c1", "c1": "c0"}).xreorder("c0")' * 200
+    bounded(f'scan("wide.csv"){doubled}{swaps}', "out.csv", 32)
     total = " + ".join(f'col("{name}")' for name in names)
     bounded(f'scan("out.csv").select({total})', "total.csv", 32)
     assert Path("total.csv").read_text() == "c0\n4000\n"

@@ -49,10 +49,18 @@ static bool can_join_projection(const sw_call *call, const sw_node *input, sw_na
 /* Every column under its own name, with room for `extra` more. */
 static sw_named_expr *pass_all(sw_heap *heap, const sw_node *input, int extra)
 {
-    sw_named_expr *columns = input ? SW_NEW(heap, sw_named_expr, input->schema->count + extra) : NULL;
+    sw_named_expr *columns = input ? sw_alloc(heap, (size_t)(input->schema->count + extra) * sizeof *columns) : NULL;
     for (int i = 0; columns && i < input->schema->count; i++)
-        columns[i].name = input->schema->fields[i].name;
+        columns[i] = (sw_named_expr){input->schema->fields[i].name, NULL};
     return columns;
+}
+
+/* Takes over what pass_all gave, in which nothing is computed. */
+static sw_node *rearranged(sw_heap *heap, sw_node *input, sw_named_expr *columns, int count)
+{
+    sw_node *node = sw_node_project(heap, input, (sw_named_exprs){columns, count});
+    sw_free(columns);
+    return sw_project_absorb_input(heap, node);
 }
 
 static sw_node *bind_with_columns(const sw_call *call)
@@ -87,7 +95,7 @@ static sw_node *arrange(const sw_call *call, bool keep_named)
     if (!input || sw_get_columns(call, "cols", input->schema, &named) != SW_OK)
         return NULL;
     const sw_schema *schema = input->schema;
-    sw_named_expr *columns = SW_NEW(call->heap, sw_named_expr, schema->count);
+    sw_named_expr *columns = pass_all(call->heap, input, 0);
     bool *is_named = SW_NEW(call->heap, bool, schema->count);
     if (!columns || !is_named)
         return NULL;
@@ -102,7 +110,7 @@ static sw_node *arrange(const sw_call *call, bool keep_named)
             columns[count++].name = schema->fields[i].name;
     if (!count && named.count)
         return SW_REFUSE(call->binder, call->term, "drop would leave no columns");
-    return sw_node_project(call->heap, input, (sw_named_exprs){columns, count});
+    return rearranged(call->heap, input, columns, count);
 }
 
 static sw_node *bind_drop(const sw_call *call)
@@ -135,7 +143,7 @@ static sw_node *bind_rename(const sw_call *call)
         if (!field || !set_name(call, field, pairs.items[i + 1], &columns[field - input->schema->fields]))
             return NULL;
     }
-    return sw_node_project(call->heap, input, (sw_named_exprs){columns, input->schema->count});
+    return rearranged(call->heap, input, columns, input->schema->count);
 }
 
 static sw_node *bind_xrename(const sw_call *call)
@@ -151,7 +159,7 @@ static sw_node *bind_xrename(const sw_call *call)
     for (int i = 0; i < names.count; i++)
         if (!set_name(call, &input->schema->fields[i], names.items[i], &columns[i]))
             return NULL;
-    return sw_node_project(call->heap, input, (sw_named_exprs){columns, input->schema->count});
+    return rearranged(call->heap, input, columns, input->schema->count);
 }
 
 sw_node *sw_cast_columns(sw_heap *heap, sw_node *input, const sw_schema *types)

@@ -78,13 +78,13 @@ static sw_node *bind_flag(const sw_call *call)
 }
 
 typedef struct {
-    const char *label, *function;
+    const char *label, *function; /* Nulls have none: they are the rows less the count. */
     bool needs_numbers;
     double quantile; /* 0 for none. */
 } statistic;
 
 static const statistic STATISTICS[] = {
-    {"count", "count", false, 0},   {"nulls", "sum", false, 0},      {"mean", "mean", true, 0},
+    {"count", "count", false, 0},   {"nulls", NULL, false, 0},      {"mean", "mean", true, 0},
     {"std", "std", true, 0},        {"min", "min", false, 0},        {"25%", "quantile", true, 0.25},
     {"50%", "quantile", true, 0.5}, {"75%", "quantile", true, 0.75}, {"max", "max", false, 0},
 };
@@ -98,8 +98,7 @@ static const sw_expr *compute(sw_binder *binder, const statistic *row, const sw_
 {
     sw_heap *heap = binder->heap;
     const sw_expr *column = sw_expr_field(heap, field);
-    if (strcmp(row->label, "nulls") == 0)
-        column = sw_expr_cast(heap, SW_CALL(heap, "is_null", column), SW_INT64);
+    
     if (row->quantile > 0)
         return SW_APPLY(binder, row->function, column,
                         sw_expr_literal(heap, SW_FLOAT64, (sw_value){.f = row->quantile}));
@@ -116,14 +115,15 @@ static const sw_expr *describe_cell(sw_binder *binder, const statistic *row, con
     const bool has_no_text = field->type.kind == SW_LIST || field->type.kind == SW_BINARY;
     if ((row->needs_numbers && !is_number(field->type)) || (is_bound && has_no_text))
         return sw_expr_literal(heap, shown, (sw_value){.is_null = true, .s = SW_EMPTY_STR});
+    if (!row->function) {
+        const sw_expr *count = sw_expr_column(heap, sw_format(heap, "count of %s", field->name), SW_INT64);
+        return sw_expr_cast(heap, SW_CALL(heap, "sub", sw_expr_column(heap, "rows", SW_INT64), count), shown);
+    }
     const sw_named_expr call = {sw_format(heap, "%s of %s", row->label, field->name),
                                 compute(binder, row, field)};
     if (!call.name || !call.expr || sw_buffer_append(calls, &call, sizeof call) != SW_OK)
         return NULL;
-    const sw_expr *value = sw_expr_column(heap, call.name, call.expr->type);
-    if (strcmp(row->label, "nulls") == 0)
-        value = SW_APPLY(binder, "fill_null", value, sw_expr_literal(heap, SW_INT64, (sw_value){.i = 0}));
-    return sw_expr_cast(heap, value, shown);
+    return sw_expr_cast(heap, sw_expr_column(heap, call.name, call.expr->type), shown);
 }
 
 /* One aggregation gives every figure, and each row of the result picks its own from it. */
@@ -136,7 +136,12 @@ static sw_node *bind_describe(const sw_call *call)
     sw_named_expr *cells = input ? SW_NEW(heap, sw_named_expr, ROWS * width) : NULL;
     if (!cells)
         return NULL;
+    if (input->schema->count * (ROWS - 1) >= SW_COLUMNS_MAX)
+        return SW_REFUSE(call->binder, call->term, "describe takes at most %d columns; select fewer", (SW_COLUMNS_MAX - 1) / (ROWS - 1));
     sw_buffer calls = {.heap = heap};
+    const sw_named_expr height = {"rows", sw_apply(call->binder, "len", (sw_exprs){0})};
+    if (sw_buffer_append(&calls, &height, sizeof height) != SW_OK)
+        return NULL;
     for (int row = 0; row < ROWS; row++) {
         sw_named_expr *cell = &cells[row * width];
         *cell++ = (sw_named_expr){"statistic", sw_expr_text(heap, STATISTICS[row].label)};

@@ -1,4 +1,5 @@
 #include <jansson.h>
+#include <malloc.h>
 
 #include "core/text.h"
 #include "planner/syntax/wire.h"
@@ -169,11 +170,24 @@ static sw_status read_steps(reader *r, const json_t *steps)
     return sw_script_finish(r->script, last);
 }
 
+/* More than jansson takes for a text, going by the sizes of its objects, arrays, keys and values. */
+static size_t parsed_size(sw_str text)
+{
+    size_t bytes = text.size;
+    for (size_t i = 0; i < text.size; i++) {
+        const char c = text.data[i];
+        bytes += c == '{' ? 320 : c == '[' ? 208 : c == ':' ? 112 : c == ',' ? 96 : 0;
+    }
+    return bytes;
+}
+
 sw_status sw_wire_read(sw_script *script, sw_str text, const char *name)
 {
     reader r = {.ctx = sw_heap_ctx(script->heap), .heap = sw_heap_new(script->heap), .script = script};
     script->name = sw_copy_text(script->heap, name, strlen(name));
     SW_NEED(r.ctx, r.heap && script->name);
+    /* jansson's allocator is global, so it stays malloc. The pool sets as much aside, untouched. */
+    SW_NEED(r.ctx, sw_alloc(r.heap, parsed_size(text)));
     json_error_t error;
     json_t *root = json_loadb(text.data, text.size, JSON_REJECT_DUPLICATES | JSON_ALLOW_NUL, &error);
     if (!root)
@@ -183,6 +197,7 @@ sw_status sw_wire_read(sw_script *script, sw_str text, const char *name)
     if (status == SW_OK)
         status = read_steps(&r, json_object_get(root, "steps"));
     json_decref(root);
+ malloc_trim(0);
     sw_heap_free(r.heap);
     return status == SW_PLAN ? sw_script_locate(script, 0, r.ctx) : status;
 }
