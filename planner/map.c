@@ -24,8 +24,7 @@ static sw_status grow(sw_map *map)
 {
     sw_map larger = {map->heap, NULL, map->count, map->slots ? 2 * map->capacity : 16};
     larger.slots = sw_alloc(map->heap, larger.capacity * sizeof *larger.slots);
-    if (!larger.slots)
-        return SW_NO_MEMORY;
+    SW_NEED(sw_heap_ctx(map->heap), larger.slots);
     memset(larger.slots, 0, larger.capacity * sizeof *larger.slots);
     for (size_t i = 0; map->slots && i < map->capacity; i++)
         if (map->slots[i].key)
@@ -37,8 +36,8 @@ static sw_status grow(sw_map *map)
 
 sw_status sw_map_put(sw_map *map, uint64_t key, const void *value)
 {
-    if (!map->slots || 2 * map->count >= map->capacity)
- SW_TRY(grow(map));
+    if (2 * map->count >= map->capacity)
+        SW_TRY(grow(map));
     struct sw_map_slot *slot = slot_of(map, key);
     map->count += !slot->key;
     *slot = (struct sw_map_slot){key, value};

@@ -186,8 +186,8 @@ const char *sw_project_origin(const sw_node *project, const char *name)
 static const char *projected_name(const sw_node *project, const char *origin)
 {
     const int same = sw_schema_find(project->schema, origin);
- if (same >= 0 && !project->project.exprs[same])
- return origin;
+    if (same >= 0 && !project->project.exprs[same])
+        return origin;
     for (int i = 0; i < project->schema->count; i++) {
         const sw_expr *expr = project->project.exprs[i];
         if (expr && expr->kind == SW_EXPR_COLUMN && strcmp(origin, expr->column) == 0)
@@ -299,7 +299,8 @@ sw_node *sw_project_absorb_input(sw_heap *heap, sw_node *project)
     for (int i = 0; i < project->schema->count; i++) {
         const char *name = project->schema->fields[i].name;
         const sw_expr **expr = &project->project.exprs[i];
-        const sw_expr *made = below->project.exprs[sw_schema_find(below->schema, *expr ? (*expr)->column : name)];
+        const sw_expr *made =
+            below->project.exprs[sw_schema_find(below->schema, *expr ? (*expr)->column : name)];
         if (made)
             *expr = unless_passed((sw_named_expr){name, made});
     }

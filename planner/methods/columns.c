@@ -49,7 +49,8 @@ static bool can_join_projection(const sw_call *call, const sw_node *input, sw_na
 /* Every column under its own name, with room for `extra` more. */
 static sw_named_expr *pass_all(sw_heap *heap, const sw_node *input, int extra)
 {
-    sw_named_expr *columns = input ? sw_alloc(heap, (size_t)(input->schema->count + extra) * sizeof *columns) : NULL;
+    sw_named_expr *columns =
+        input ? sw_alloc(heap, (size_t)(input->schema->count + extra) * sizeof *columns) : NULL;
     for (int i = 0; columns && i < input->schema->count; i++)
         columns[i] = (sw_named_expr){input->schema->fields[i].name, NULL};
     return columns;

@@ -84,7 +84,7 @@ typedef struct {
 } statistic;
 
 static const statistic STATISTICS[] = {
-    {"count", "count", false, 0},   {"nulls", NULL, false, 0},      {"mean", "mean", true, 0},
+    {"count", "count", false, 0},   {"nulls", NULL, false, 0},       {"mean", "mean", true, 0},
     {"std", "std", true, 0},        {"min", "min", false, 0},        {"25%", "quantile", true, 0.25},
     {"50%", "quantile", true, 0.5}, {"75%", "quantile", true, 0.75}, {"max", "max", false, 0},
 };
@@ -98,7 +98,7 @@ static const sw_expr *compute(sw_binder *binder, const statistic *row, const sw_
 {
     sw_heap *heap = binder->heap;
     const sw_expr *column = sw_expr_field(heap, field);
-    
+
     if (row->quantile > 0)
         return SW_APPLY(binder, row->function, column,
                         sw_expr_literal(heap, SW_FLOAT64, (sw_value){.f = row->quantile}));
@@ -137,7 +137,8 @@ static sw_node *bind_describe(const sw_call *call)
     if (!cells)
         return NULL;
     if (input->schema->count * (ROWS - 1) >= SW_COLUMNS_MAX)
-        return SW_REFUSE(call->binder, call->term, "describe takes at most %d columns; select fewer", (SW_COLUMNS_MAX - 1) / (ROWS - 1));
+        return SW_REFUSE(call->binder, call->term, "describe takes at most %d columns; select fewer",
+                         (SW_COLUMNS_MAX - 1) / (ROWS - 1));
     sw_buffer calls = {.heap = heap};
     const sw_named_expr height = {"rows", sw_apply(call->binder, "len", (sw_exprs){0})};
     if (sw_buffer_append(&calls, &height, sizeof height) != SW_OK)

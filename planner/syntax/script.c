@@ -21,9 +21,9 @@ sw_script *sw_script_new(sw_heap *heap, const char *directory)
 static sw_term *add_term(sw_script *script, sw_term_kind kind, sw_term value)
 {
     if (!script)
- return NULL;
- sw_term *term = SW_NEW(script->heap, sw_term, 1);
- if (term) {
+        return NULL;
+    sw_term *term = SW_NEW(script->heap, sw_term, 1);
+    if (term) {
         *term = value;
         term->kind = (uint8_t)kind;
         term->id = ++script->term_count;
@@ -61,8 +61,8 @@ const sw_term *sw_term_str(sw_script *script, sw_str value)
 static sw_term *add_compound(sw_script *script, sw_term_kind kind, const sw_term *const *items, int count)
 {
     if (!script)
- return NULL;
- sw_term whole = {.items = SW_NEW(script->heap, const sw_term *, count), .count = count};
+        return NULL;
+    sw_term whole = {.items = SW_NEW(script->heap, const sw_term *, count), .count = count};
     if (!whole.items)
         return NULL;
     for (int i = 0; i < count; i++) {

@@ -197,7 +197,7 @@ sw_status sw_wire_read(sw_script *script, sw_str text, const char *name)
     if (status == SW_OK)
         status = read_steps(&r, json_object_get(root, "steps"));
     json_decref(root);
- malloc_trim(0);
+    malloc_trim(0);
     sw_heap_free(r.heap);
     return status == SW_PLAN ? sw_script_locate(script, 0, r.ctx) : status;
 }
