@@ -33,8 +33,9 @@ struct pq_chunk_writer {
     sw_buffer definitions; /* Of a flat column, a byte for each entry once one is null. */
     sw_buffer repetitions;
     sw_buffer codes;
-    sw_column values;
-    sw_column items; /* Of lists, on their way to the page. */
+    pq_texts texts;   /* Of a BYTE_ARRAY column. */
+    sw_column values; /* Of any other. */
+    sw_column items;  /* Of lists, on their way to the page. */
 
     sw_dictionary_builder *dictionary; /* NULL once values go outside it. */
     bool has_coded;
@@ -60,6 +61,7 @@ pq_chunk_writer *sw_pq_chunk_writer_new(sw_heap *heap, pq_page_writer *page, con
         .page_bytes = page_bytes,
         .summary = {.codec = compresses ? PQ_ZSTD : PQ_UNCOMPRESSED, .encodings = 1U << PQ_RLE},
         .last_link = &chunk->pages,
+        .texts = sw_pq_texts(heap, plan.encoding),
         .stats = SW_STATS_OF_NOTHING};
     chunk->definitions.heap = chunk->repetitions.heap = chunk->codes.heap = heap;
     chunk->min_text.heap = chunk->max_text.heap = heap;
@@ -88,10 +90,16 @@ static sw_status note_values(pq_chunk_writer *chunk, const sw_vector *values, si
 {
     if (!count)
         return SW_OK;
-    const sw_stats stats = sw_stats_of(values, count, NULL);
-    sw_stats_merge(&chunk->stats, &stats, values->storage);
-    if (values->storage != SW_STRS)
+    sw_stats *stats = &chunk->stats;
+    if (values->storage != SW_STRS) {
+        const sw_stats more = sw_stats_of(values, count, NULL);
+        sw_stats_merge(stats, &more, values->storage);
         return SW_OK;
+    }
+    if (!stats->has_min)
+        stats->min.s = stats->max.s = values->strs[0];
+    stats->has_min = stats->has_max = true;
+    sw_pq_widen_bounds(values->strs, count, &stats->min.s, &stats->max.s);
     SW_TRY(keep_text(&chunk->min_text, &chunk->stats.min.s));
     return keep_text(&chunk->max_text, &chunk->stats.max.s);
 }
@@ -205,6 +213,19 @@ static sw_status finish_page(pq_chunk_writer *chunk, int kind, int encoding, siz
     return SW_OK;
 }
 
+static sw_status put_values(pq_chunk_writer *chunk)
+{
+    const sw_vector values = sw_column_view(&chunk->values);
+    if (chunk->column->of.physical == PQ_BYTE_ARRAY)
+        SW_TRY(sw_pq_page_put_texts(chunk->page, &chunk->texts));
+    else
+        SW_TRY(sw_pq_page_put_values(chunk->page, &chunk->column->of, chunk->plan.encoding, &values,
+                                     chunk->value_count));
+    sw_pq_texts_clear(&chunk->texts);
+    sw_arena_clear(&chunk->values.text);
+    return SW_OK;
+}
+
 static sw_status end_page(pq_chunk_writer *chunk)
 {
     pq_page_writer *page = chunk->page;
@@ -220,12 +241,9 @@ static sw_status end_page(pq_chunk_writer *chunk)
                                     sw_dictionary_count(chunk->dictionary)));
         SW_TRY(finish_page(chunk, PQ_DATA_PAGE, PQ_DICTIONARY, chunk->entries, chunk->plan.code_effort));
     } else {
-        const sw_vector values = sw_column_view(&chunk->values);
         const int encoding = chunk->value_count ? chunk->plan.encoding : PQ_PLAIN;
-        SW_TRY(note_values(chunk, &values, chunk->value_count));
-        SW_TRY(sw_pq_page_put_values(page, &chunk->column->of, encoding, &values, chunk->value_count));
+        SW_TRY(put_values(chunk));
         SW_TRY(finish_page(chunk, PQ_DATA_PAGE, encoding, chunk->entries, chunk->plan.effort));
-        sw_arena_clear(&chunk->values.text);
     }
     chunk->summary.entries += (int64_t)chunk->entries;
     chunk->summary.nulls += (int64_t)(chunk->entries - chunk->value_count);
@@ -264,6 +282,23 @@ static bool dictionary_is_full(const pq_chunk_writer *chunk)
            sw_dictionary_text_bytes(chunk->dictionary) > SW_MIN(DICTIONARY_TEXT_MAX, 8 * chunk->page_bytes);
 }
 
+static sw_status add_uncoded(pq_chunk_writer *chunk, const sw_vector *values, const uint32_t *present,
+                             size_t count)
+{
+    sw_vector dense = {.storage = values->storage, .values = values->values};
+    if (chunk->column->of.physical != PQ_BYTE_ARRAY) {
+        SW_TRY(sw_column_append(&chunk->values, chunk->value_count, &dense, present, count,
+                                &chunk->value_bytes));
+        dense.values = chunk->values.bools + chunk->value_count * sw_storage_width(dense.storage);
+        return note_values(chunk, &dense, count);
+    }
+    if (present)
+        SW_TRY(sw_gather(&dense, present, count, &chunk->values, &dense));
+    SW_TRY(sw_pq_texts_add(&chunk->texts, dense.strs, count));
+    chunk->value_bytes = chunk->texts.whole_size + (chunk->value_count + count) * sizeof(int64_t);
+    return note_values(chunk, &dense, count);
+}
+
 /* `present` has the `count` rows that are not null, or is NULL if all are. */
 static sw_status add_values(pq_chunk_writer *chunk, const sw_vector *values, size_t rows,
                             const uint32_t *present, size_t count)
@@ -284,9 +319,7 @@ static sw_status add_values(pq_chunk_writer *chunk, const sw_vector *values, siz
         chunk->codes.size += count * sizeof(uint32_t);
         chunk->value_bytes += count * sizeof(uint32_t);
     } else {
-        const sw_vector bare = {.storage = values->storage, .values = values->values};
-        SW_TRY(
-            sw_column_append(&chunk->values, chunk->value_count, &bare, present, count, &chunk->value_bytes));
+        SW_TRY(add_uncoded(chunk, values, present, count));
     }
     chunk->value_count += count;
     return SW_OK;
@@ -379,6 +412,7 @@ sw_status sw_pq_chunk_seal(pq_chunk_writer *chunk, size_t *size)
     SW_TRY(end_dictionary(chunk));
     sw_free(chunk->values.values);
     sw_arena_release(&chunk->values.text);
+    sw_pq_texts_release(&chunk->texts);
     chunk->values.values = NULL;
     *size = chunk->summary.size;
     return SW_OK;

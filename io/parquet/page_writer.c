@@ -1,19 +1,21 @@
-#define ZSTD_STATIC_LINKING_ONLY /* For the switch that turns Huffman coding on and off. */
+#define ZSTD_STATIC_LINKING_ONLY /* For the switch that keeps Huffman coding on at a fast setting. */
 #include "io/parquet/page_writer.h"
 
 #include <math.h>
 
 #include "core/bitpack.h"
 #include "io/parquet/delta.h"
+#include "io/parquet/frame.h"
 #include "io/parquet/runs.h"
 
 /* A shorter section would not repay its own Huffman table. */
-static const size_t SECTION_BYTES_MIN = 512;
+static const size_t SECTION_BYTES_MIN = 512, COMPRESSED_BYTES_MIN = 32;
 
 void sw_pq_page_start(pq_page_writer *page)
 {
     page->plain.size = 0;
     page->cut_count = 0;
+    page->text_size = 0;
 }
 
 static sw_ctx *ctx_of(const pq_page_writer *page)
@@ -76,61 +78,25 @@ static sw_status put_deltas(pq_page_writer *page, const int64_t *values, size_t 
 
 /* ---- Strings ---- */
 
-static size_t total_size(const sw_str *strs, size_t count)
+sw_status sw_pq_page_put_texts(pq_page_writer *page, const pq_texts *texts)
 {
-    return sw_vector_text_bytes(&(sw_vector){.storage = SW_STRS, .strs = strs}, count);
+    const size_t count = texts->lengths.size / sizeof(int64_t);
+    if (texts->prefixes.size)
+        SW_TRY(put_deltas(page, (const int64_t *)texts->prefixes.data, count, true));
+    if (count)
+        SW_TRY(put_deltas(page, (const int64_t *)texts->lengths.data, count, true));
+    page->text_size = texts->text.size;
+    return sw_buffer_append(&page->plain, texts->text.data, texts->text.size);
 }
 
-static sw_status put_plain_strings(pq_page_writer *page, const sw_str *strs, size_t count)
+static sw_status put_strings(pq_page_writer *page, int encoding, const sw_str *strs, size_t count)
 {
-    char *to = make_room(page, 4 * count + total_size(strs, count));
-    SW_NEED(ctx_of(page), to);
-    for (size_t i = 0; i < count; i++) {
-        sw_store32(to, (uint32_t)strs[i].size);
-        to = sw_copy_padded(to + 4, strs[i]);
-    }
-    end_at(page, to);
-    return SW_OK;
-}
-
-SW_INLINE size_t common_prefix(sw_str a, sw_str b)
-{
-    const size_t most = SW_MIN(a.size, b.size);
-    for (size_t at = 0; at < most; at += 16) {
-        const uint64_t low = sw_load64(a.data + at) ^ sw_load64(b.data + at);
-        const uint64_t high = sw_load64(a.data + at + 8) ^ sw_load64(b.data + at + 8);
-        if (low | high) {
-            const size_t same = (size_t)__builtin_ctzll(low ? low : high) / 8 + (low ? 0 : 8);
-            return SW_MIN(at + same, most);
-        }
-    }
-    return most;
-}
-
-/* The lengths, then the text. With `share_prefixes`, each value leaves out its start that the one before has.
- */
-SW_VECTORIZED static sw_status put_delta_strings(pq_page_writer *page, const sw_str *strs, size_t count,
-                                                 bool share_prefixes)
-{
-    int64_t *numbers = sw_buffer_scratch(&page->numbers, (count + 1) * sizeof *numbers);
-    SW_NEED(ctx_of(page), numbers);
-    memset(numbers, 0, count * sizeof *numbers);
-    if (share_prefixes) {
-        for (size_t i = 1; i < count; i++)
-            numbers[i] = (int64_t)common_prefix(strs[i - 1], strs[i]);
-        SW_TRY(put_deltas(page, numbers, count, true));
-    }
-    size_t total = 0;
-    for (size_t i = 0; i < count; i++) {
-        numbers[i] = (int64_t)strs[i].size - numbers[i];
-        total += (size_t)numbers[i];
-    }
-    SW_TRY(put_deltas(page, numbers, count, true));
-    char *to = make_room(page, total);
-    SW_NEED(ctx_of(page), to);
-    for (size_t i = 0; i < count; i++)
-        to = sw_copy_padded(to, (sw_str){strs[i].data + strs[i].size - numbers[i], (size_t)numbers[i]});
-    end_at(page, to);
+    if (encoding == PQ_PLAIN)
+        return sw_pq_put_plain_strings(&page->plain, strs, count);
+    pq_texts texts = sw_pq_texts(page->plain.heap, encoding);
+    SW_TRY(sw_pq_texts_add(&texts, strs, count));
+    SW_TRY(sw_pq_page_put_texts(page, &texts));
+    sw_pq_texts_release(&texts);
     return SW_OK;
 }
 
@@ -194,9 +160,7 @@ sw_status sw_pq_page_put_values(pq_page_writer *page, const pq_value_type *of, i
     if (!count)
         return SW_OK;
     if (of->physical == PQ_BYTE_ARRAY)
-        return encoding == PQ_PLAIN
-                   ? put_plain_strings(page, values->strs, count)
-                   : put_delta_strings(page, values->strs, count, encoding == PQ_DELTA_STRINGS);
+        return put_strings(page, encoding, values->strs, count);
     sw_vector stored = *values;
     if (of->physical == PQ_INT32 || of->physical == PQ_INT64)
         SW_TRY(as_stored_ints(page, of->type, count, &stored));
@@ -213,48 +177,13 @@ sw_status sw_pq_page_put_values(pq_page_writer *page, const pq_value_type *of, i
 
 /* ---- Compression ---- */
 
-static void set_effort(ZSTD_CCtx *zstd, pq_effort effort)
-{
-    ZSTD_CCtx_reset(zstd, ZSTD_reset_session_and_parameters);
-    ZSTD_CCtx_setParameter(zstd, ZSTD_c_compressionLevel, 1);
-    if (effort == PQ_MATCH)
-        return;
-    /* The fast strategy steps this far between searches, which here is past the end of each block. */
-    ZSTD_CCtx_setParameter(zstd, ZSTD_c_targetLength, ZSTD_TARGETLENGTH_MAX);
-    ZSTD_CCtx_setParameter(zstd, ZSTD_c_hashLog, ZSTD_HASHLOG_MIN);
-    ZSTD_CCtx_setParameter(zstd, ZSTD_c_literalCompressionMode,
-                           effort == PQ_ENTROPY ? ZSTD_ps_enable : ZSTD_ps_disable);
-}
-
-sw_status sw_pq_page_compress(pq_page_writer *page, pq_effort effort)
-{
-    sw_ctx *ctx = ctx_of(page);
-    if (!page->zstd)
-        SW_NEED(ctx, page->zstd = sw_zstd_compressor(page->plain.heap));
-    ZSTD_outBuffer out = {.size = ZSTD_compressBound(page->plain.size) + (size_t)8 * PQ_SECTIONS_MAX};
-    SW_NEED(ctx, out.dst = sw_buffer_scratch(&page->packed, out.size));
-    set_effort(page->zstd, effort);
-    ZSTD_CCtx_setParameter(page->zstd, ZSTD_c_stableInBuffer, 1);
-    ZSTD_CCtx_setParameter(page->zstd, ZSTD_c_stableOutBuffer, 1);
-    ZSTD_CCtx_setPledgedSrcSize(page->zstd, page->plain.size);
-    ZSTD_inBuffer in = {.src = page->plain.data};
-    for (int cut = effort == PQ_STORE ? page->cut_count : 0; in.size < page->plain.size || !out.pos; cut++) {
-        in.size = cut < page->cut_count ? page->cuts[cut] : page->plain.size;
-        const ZSTD_EndDirective end = in.size < page->plain.size ? ZSTD_e_flush : ZSTD_e_end;
-        /* A lack of memory is already recorded, and stands. */
-        SW_ASSERT(ctx, ZSTD_compressStream2(page->zstd, &out, &in, end) == 0);
-    }
-    page->packed.size = out.pos;
-    return SW_OK;
-}
-
-static size_t entropy_of(const uint8_t *bytes, size_t size)
+static size_t entropy_of(const char *bytes, size_t size)
 {
     enum { LOOKED_AT = 2048 };
     uint16_t counts[256] = {0};
     const size_t seen = SW_MIN(size, LOOKED_AT);
     for (size_t i = size - seen; i < size; i++)
-        counts[bytes[i]]++;
+        counts[(uint8_t)bytes[i]]++;
     float bits = 0;
     for (size_t byte = 0; byte < 256; byte++) {
         const float count = counts[byte];
@@ -269,8 +198,76 @@ size_t sw_pq_page_entropy(const pq_page_writer *page)
     size_t size = 0, start = 0;
     for (int cut = 0; cut <= page->cut_count; cut++) {
         const size_t end = cut < page->cut_count ? page->cuts[cut] : page->plain.size;
-        size += entropy_of((const uint8_t *)page->plain.data + start, end - start);
+        size += entropy_of(page->plain.data + start, end - start);
         start = end;
     }
     return size;
+}
+
+static bool find_packing(const pq_page_writer *page, sw_alphabet *alphabet, size_t *size)
+{
+    const size_t before = page->plain.size - page->text_size;
+    if (page->text_size < SECTION_BYTES_MIN ||
+        !sw_find_alphabet((sw_str){page->plain.data + before, page->text_size}, alphabet))
+        return false;
+    *size = before + sw_packed_size(page->text_size, sw_alphabet_bits(*alphabet));
+    return true;
+}
+
+size_t sw_pq_page_packed_size(const pq_page_writer *page)
+{
+    sw_alphabet alphabet;
+    size_t size;
+    return find_packing(page, &alphabet, &size) ? size : 0;
+}
+
+static void set_effort(ZSTD_CCtx *zstd, pq_effort effort)
+{
+    ZSTD_CCtx_reset(zstd, ZSTD_reset_session_and_parameters);
+    ZSTD_CCtx_setParameter(zstd, ZSTD_c_compressionLevel, 1);
+    ZSTD_CCtx_setParameter(zstd, ZSTD_c_stableInBuffer, 1);
+    ZSTD_CCtx_setParameter(zstd, ZSTD_c_stableOutBuffer, 1);
+    if (effort == PQ_MATCH)
+        return;
+    /* The fast strategy steps this far between searches, which here is past the end of each block. */
+    ZSTD_CCtx_setParameter(zstd, ZSTD_c_targetLength, ZSTD_TARGETLENGTH_MAX);
+    ZSTD_CCtx_setParameter(zstd, ZSTD_c_hashLog, ZSTD_HASHLOG_MIN);
+    ZSTD_CCtx_setParameter(zstd, ZSTD_c_literalCompressionMode, ZSTD_ps_enable);
+}
+
+static sw_status run_zstd(pq_page_writer *page, pq_effort effort, ZSTD_outBuffer out)
+{
+    sw_ctx *ctx = ctx_of(page);
+    if (!page->zstd)
+        SW_NEED(ctx, page->zstd = sw_zstd_compressor(page->plain.heap));
+    set_effort(page->zstd, effort);
+    ZSTD_CCtx_setPledgedSrcSize(page->zstd, page->plain.size);
+    ZSTD_inBuffer in = {.src = page->plain.data};
+    for (int cut = 0; in.size < page->plain.size; cut++) {
+        in.size = cut < page->cut_count ? page->cuts[cut] : page->plain.size;
+        const ZSTD_EndDirective end = in.size < page->plain.size ? ZSTD_e_flush : ZSTD_e_end;
+        /* A lack of memory is already recorded, and stands. */
+        SW_ASSERT(ctx, ZSTD_compressStream2(page->zstd, &out, &in, end) == 0);
+    }
+    page->packed.size = out.pos;
+    return SW_OK;
+}
+
+sw_status sw_pq_page_compress(pq_page_writer *page, pq_effort effort)
+{
+    const sw_str plain = {page->plain.data, page->plain.size};
+    const size_t room = ZSTD_compressBound(sw_pq_frame_bound(plain.size));
+    char *to = sw_buffer_scratch(&page->packed, room);
+    SW_NEED(ctx_of(page), to);
+    sw_alphabet alphabet = {0};
+    size_t packed_size;
+    /* This page may have other characters than the sample had. */
+    if (effort == PQ_PACK && (!find_packing(page, &alphabet, &packed_size) ||
+                              !sw_pq_packing_pays(packed_size, sw_pq_page_entropy(page))))
+        effort = PQ_ENTROPY;
+    if (effort >= PQ_ENTROPY && plain.size >= COMPRESSED_BYTES_MIN)
+        return run_zstd(page, effort, (ZSTD_outBuffer){to, room, 0});
+    const size_t packed_from = plain.size - (effort == PQ_PACK ? page->text_size : 0);
+    page->packed.size = (size_t)(sw_pq_put_frame(plain, packed_from, alphabet, to) - to);
+    return SW_OK;
 }

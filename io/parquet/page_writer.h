@@ -3,10 +3,12 @@
 
 #include "core/codec/zstd.h"
 #include "io/parquet/convert.h"
+#include "io/parquet/texts.h"
 
 /* How hard zstd works on a page. */
 typedef enum {
     PQ_STORE,   /* Not at all. */
+    PQ_PACK,    /* A Huffman code with words of one length, for text; see frame.h. */
     PQ_ENTROPY, /* Huffman coding alone: several times faster, and all that random text can gain. */
     PQ_MATCH,   /* Level 1. */
 } pq_effort;
@@ -20,6 +22,7 @@ typedef struct {
     /* Where bytes of another kind start in `plain`. Each section gets its own Huffman code. */
     size_t cuts[PQ_SECTIONS_MAX];
     int cut_count;
+    size_t text_size; /* Of the strings that end the page. */
 } pq_page_writer;
 
 void sw_pq_page_start(pq_page_writer *page);
@@ -30,6 +33,7 @@ SW_MUST_CHECK sw_status sw_pq_page_put_levels(pq_page_writer *page, const void *
 /* `values` has no nulls. */
 SW_MUST_CHECK sw_status sw_pq_page_put_values(pq_page_writer *page, const pq_value_type *of, int encoding,
                                               const sw_vector *values, size_t count);
+SW_MUST_CHECK sw_status sw_pq_page_put_texts(pq_page_writer *page, const pq_texts *texts);
 SW_MUST_CHECK sw_status sw_pq_page_put_codes(pq_page_writer *page, const uint32_t *codes, size_t count,
                                              size_t dictionary_size);
 
@@ -37,3 +41,10 @@ SW_MUST_CHECK sw_status sw_pq_page_put_codes(pq_page_writer *page, const uint32_
 SW_MUST_CHECK sw_status sw_pq_page_compress(pq_page_writer *page, pq_effort effort);
 /* About what PQ_ENTROPY would give, for much less work. */
 size_t sw_pq_page_entropy(const pq_page_writer *page);
+/* What PQ_PACK would give; 0 if it does not apply. */
+size_t sw_pq_page_packed_size(const pq_page_writer *page);
+
+static inline bool sw_pq_packing_pays(size_t packed_size, size_t entropy)
+{
+    return packed_size && packed_size <= entropy + entropy * 3 / 8;
+}

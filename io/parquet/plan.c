@@ -1,4 +1,4 @@
-/* Finds the fastest way to make a group no larger than the usual writer would: a dictionary where values
+/* Finds the fastest way to make a group about as small as the usual writer would: a dictionary where values
  * repeat much, plain values otherwise, and zstd at level 1 over both.
  *
  * Each column gets options, with a size from the sample and a time from a fixed model, so that the choice
@@ -14,12 +14,16 @@ enum { OPTIONS_MAX = 12, TRIAL_ROWS = 1024, TRIAL_ROWS_MIN = 256, UNPLANNED_ENTR
 static const size_t TRIAL_BYTES = 48 * SW_KIB;
 
 /* Nanoseconds. Only their proportions matter. */
-static const float WRITE_BYTE = 0.6F, ENTROPY_BYTE = 0.6F, MATCH_BYTE = 0.2F, MATCH_OUTPUT_BYTE = 3.5F;
-static const float DELTA_VALUE = 0.6F, SPLIT_VALUE = 0.7F, PREFIX_VALUE = 3.0F;
-static const float LOOKUP = 1.5F, LOOKUP_BYTE = 0.1F, NEW_ENTRY = 14.0F;
+static const float WRITE_BYTE = 0.6F, PACK_BYTE = 0.1F, ENTROPY_BYTE = 0.8F, MATCH_BYTE = 0.3F,
+                   MATCH_OUTPUT_BYTE = 5.0F;
+static const float DELTA_VALUE = 0.6F, SPLIT_VALUE = 0.7F, PREFIX_VALUE = 2.2F;
+static const float COPY_NUMBER = 0.5F, COPY_STRING = 3.0F;
+static const float LOOKUP = 1.5F, LOOKUP_BYTE = 0.1F, NEW_ENTRY = 25.0F;
+/* More for each lookup once a dictionary has this many entries, and no longer stays in cache. */
+static const float LARGE_LOOKUP = 10.0F, LARGE_DICTIONARY = 32768;
 
-/* zstd does better on a whole page than on a sample, which makes the usual size look larger than it is. */
-static const float SAMPLE_BIAS = 0.97F;
+/* A few per cent more bytes often spare a whole column its search for matches. */
+static const float SIZE_ALLOWANCE = 1.05F;
 
 /* For each row of the group. */
 typedef struct {
@@ -75,6 +79,8 @@ static sw_status measure(trial *t, pq_effort effort, size_t count, cost *each)
 {
     const float plain = (float)t->page->plain.size / (float)count;
     *each = (cost){plain, 0};
+    if (effort == PQ_PACK)
+        *each = (cost){(float)sw_pq_page_packed_size(t->page) / (float)count, plain * PACK_BYTE};
     if (effort == PQ_ENTROPY)
         *each = (cost){(float)sw_pq_page_entropy(t->page) / (float)count, plain * ENTROPY_BYTE};
     if (effort != PQ_MATCH)
@@ -94,7 +100,7 @@ static sw_status encode_trial(trial *t, int encoding)
 static sw_status try_effort(trial *t, int encoding, pq_effort effort, float encoding_time, cost *each)
 {
     SW_TRY(measure(t, effort, t->trial_count, each));
-    each->time += encoding_time;
+    each->time += encoding_time + (t->values.storage == SW_STRS ? COPY_STRING : COPY_NUMBER);
     offer(t, *each, (pq_plan){.encoding = encoding, .effort = effort});
     return SW_OK;
 }
@@ -125,18 +131,26 @@ static sw_status try_numbers(trial *t)
                                                : SW_OK;
 }
 
+static sw_status try_coding_text(trial *t, int encoding, float encoding_time)
+{
+    cost each;
+    if (sw_pq_packing_pays(sw_pq_page_packed_size(t->page), sw_pq_page_entropy(t->page)))
+        SW_TRY(try_effort(t, encoding, PQ_PACK, encoding_time, &each));
+    return try_effort(t, encoding, PQ_ENTROPY, encoding_time, &each);
+}
+
 static sw_status try_strings(trial *t)
 {
-    cost whole, shared, each;
+    cost whole, shared;
     SW_TRY(encode_trial(t, PQ_DELTA_LENGTHS));
     SW_TRY(try_effort(t, PQ_DELTA_LENGTHS, PQ_STORE, DELTA_VALUE, &whole));
-    SW_TRY(try_effort(t, PQ_DELTA_LENGTHS, PQ_ENTROPY, DELTA_VALUE, &each));
+    SW_TRY(try_coding_text(t, PQ_DELTA_LENGTHS, DELTA_VALUE));
     SW_TRY(encode_trial(t, PQ_DELTA_STRINGS));
     SW_TRY(try_effort(t, PQ_DELTA_STRINGS, PQ_STORE, PREFIX_VALUE, &shared));
     if (shared.bytes > whole.bytes * 0.9F)
         return SW_OK;
-    SW_TRY(try_effort(t, PQ_DELTA_STRINGS, PQ_ENTROPY, PREFIX_VALUE, &each));
-    return try_effort(t, PQ_DELTA_STRINGS, PQ_MATCH, PREFIX_VALUE, &each);
+    SW_TRY(try_coding_text(t, PQ_DELTA_STRINGS, PREFIX_VALUE));
+    return try_effort(t, PQ_DELTA_STRINGS, PQ_MATCH, PREFIX_VALUE, &shared);
 }
 
 /* How many distinct values there will be among `scale` times as many as these codes. */
@@ -172,7 +186,9 @@ static sw_status try_dictionary(trial *t, bool *settles)
         return SW_OK;
     const float text = (float)sw_dictionary_text_bytes(builder) / (float)seen;
     const float entry_bytes = t->of->width ? (float)t->of->width : 4 + text;
-    const float time = LOOKUP + text * LOOKUP_BYTE + new_share * NEW_ENTRY;
+    const float largeness = fminf(distinct / LARGE_DICTIONARY, 1);
+    const float time =
+        LOOKUP + largeness * LARGE_LOOKUP + (1 + 3 * largeness) * text * LOOKUP_BYTE + new_share * NEW_ENTRY;
     pq_plan plan = safe_plan(t->of, (size_t)(2 * distinct + t->expected / 16));
 
     cost stored, matched;
@@ -273,18 +289,44 @@ static float bytes_at_price(choices *columns, int count, float most)
     return bytes;
 }
 
+/* The last step may have saved more than was needed, which can buy back the time of others. */
+static void spend_spare(choices *columns, int count, float spare)
+{
+    enum { ROUNDS = 4 };
+    for (int round = 0; round < ROUNDS; round++) {
+        choices *best = NULL;
+        int best_option = 0;
+        float best_gain = 0;
+        for (choices *column = columns; column < columns + count; column++) {
+            const cost now = column->options[column->chosen].cost;
+            for (int i = 0; i < column->count; i++) {
+                const cost then = column->options[i].cost;
+                if (then.bytes - now.bytes <= spare && now.time - then.time > best_gain) {
+                    best = column;
+                    best_option = i;
+                    best_gain = now.time - then.time;
+                }
+            }
+        }
+        if (!best)
+            return;
+        spare -= best->options[best_option].cost.bytes - best->options[best->chosen].cost.bytes;
+        best->chosen = best_option;
+    }
+}
+
 /* Raises the price that a byte is worth until the group is small enough. */
 static void choose(choices *columns, int count)
 {
     float target = 0;
     for (int i = 0; i < count; i++)
-        target += columns[i].usual_bytes * SAMPLE_BIAS;
+        target += columns[i].usual_bytes * SIZE_ALLOWANCE;
     float low = 0, high = 32;
     for (int round = 0; round < 10; round++) {
         const float middle = (low + high) / 2;
         *(bytes_at_price(columns, count, middle) <= target ? &high : &low) = middle;
     }
-    bytes_at_price(columns, count, high);
+    spend_spare(columns, count, target - bytes_at_price(columns, count, high));
 }
 
 sw_status sw_pq_plan(pq_page_writer *page, const pq_output_column *columns, const sw_batch *sample,
