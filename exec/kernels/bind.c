@@ -223,7 +223,7 @@ static sw_status widen_to(sw_heap *heap, const sw_expr *call, const sw_expr *val
 
 sw_status sw_bind_unify(sw_heap *heap, const sw_expr *call, const sw_expr **values, int count, sw_type *type)
 {
-    const sw_expr *first = NULL;
+    const sw_expr *first = values[0];
     *type = SW_TYPE(SW_NULL);
     for (int i = 0; i < count; i++)
         if (!sw_is_constant(values[i]))

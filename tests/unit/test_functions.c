@@ -127,10 +127,11 @@ static const sw_expr *any_arg(world *self, const char *parameter, bool is_first)
 static const sw_expr *any_call(world *self, const sw_function *function)
 {
     const sw_expr *args[ARGS_MAX];
+    const bool takes_more = function->doc.signature[0] == '*';
     int count = 0;
     for (const char *at = function->doc.signature; at; at = strchr(at + 1, ' '), count++)
         args[count] = any_arg(self, at + (*at == ' '), count == 0);
-    if (function->doc.signature[0] == '*')
+    if (takes_more)
         args[count++] = any_arg(self, "x", false);
     return sw_expr_call(self->heap, function, args, count);
 }
