@@ -6,6 +6,7 @@ import io
 import json
 import os
 import random
+import re
 import subprocess
 from pathlib import Path
 
@@ -194,7 +195,14 @@ def test_long_rows_fit_and_endless_ones_are_refused():
     bounded('scan("t.csv")', "out.csv", 32)
     assert Path("out.csv").read_text() == text
     write("t.csv", 'a,b\n1,2\n3,"never closed\n' + "4,5\n" * 2_000_000)
-    assert "t.csv:3" in bounded('scan("t.csv")', "out.csv", 32, code=65).err
+    assert "t.csv:3: a quote in this row is never closed" in bounded('scan("t.csv")', "out.csv", 32, code=65).err
+
+
+def test_a_row_that_cannot_fit_names_enough_memory():
+    write("t.csv", "n,s\n1," + "x" * 9_000_000 + "\n2,y\n")
+    err = refused('scan("t.csv")', 65, "t.csv:2", flags=SMALL)
+    bounded('scan("t.csv")', "out.csv", int(re.search(r"memory = (\d+)MiB", err)[1]))
+    assert Path("out.csv").read_bytes() == Path("t.csv").read_bytes()
 
 
 def test_wide_files_fit():

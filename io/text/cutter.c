@@ -161,35 +161,49 @@ static size_t find_rows_end(sw_str text, const sw_text_chunk *chunk, sw_dialect 
     return guessed_start + chunk->guess.rows_end;
 }
 
-static const char *explain_long_row(sw_text_cutter *cutter, const sw_ctx *ctx)
+static const char UNCLOSED_QUOTE[] =
+    "a quote in this row is never closed; close it, or check that the file is whole";
+
+/* Lets go of the row, to find its end without holding it. */
+static void start_measuring(sw_text_cutter *cutter)
 {
-    const size_t limit = sw_text_row_limit(ctx), size = cutter->unfinished.size;
-    const char *cause =
-        cutter->unfinished_ends ? "a quote that starts here may never be closed; otherwise " : "";
-    if (limit == SW_ROW_BYTES_MAX)
+    sw_buffer *row = &cutter->unfinished;
+    cutter->long_row_size = row->size;
+    cutter->is_in_quotes = sw_skim_rows((sw_str){row->data, row->size}, cutter->dialect).ends_in_quotes;
+    sw_buffer_release(row);
+}
+
+/* Gives the reason for refusing the row, once it is known. Its size may be over by a chunk. */
+static const char *measure(sw_text_cutter *cutter, sw_text_chunk *chunk)
+{
+    chunk->data[-1] = cutter->is_in_quotes ? '"' : 'x';
+    const sw_skim found = sw_skim_rows((sw_str){chunk->data - 1, chunk->size + 1}, cutter->dialect);
+    cutter->is_in_quotes = found.ends_in_quotes;
+    cutter->long_row_size += found.rows_end ? found.rows_end : chunk->size;
+    const char *cause = cutter->unfinished_ends ? "a quote in this row may be left open; otherwise " : "";
+    const size_t mib = cutter->long_row_size / SW_MIB + 1;
+    if (cutter->long_row_size > SW_ROW_BYTES_MAX)
         snprintf(cutter->reason, sizeof cutter->reason, "%sthe row is longer than the limit of %zu MiB",
-                 cause, limit / SW_MIB);
+                 cause, SW_ROW_BYTES_MAX / SW_MIB);
+    else if (found.rows_end)
+        snprintf(cutter->reason, sizeof cutter->reason,
+                 "%sthe row has up to %zu MiB, and needs memory = %zuMiB", cause, mib,
+                 (ROWS_IN_POOL + 1) * mib + SW_MEMORY_MIN / SW_MIB);
     else
-        snprintf(
-            cutter->reason, sizeof cutter->reason,
-            "%sthe row is longer than %zu MiB and needs more memory: %d times its size, so at least %zu MiB",
-            cause, size / SW_MIB, ROWS_IN_POOL + 2, (ROWS_IN_POOL + 2) * size / SW_MIB);
+        return chunk->is_last && !chunk->damage ? UNCLOSED_QUOTE : NULL;
     return cutter->reason;
 }
 
 static void find_damage(sw_text_cutter *cutter, const sw_text_chunk *chunk, sw_text_block *block)
 {
-    const sw_ctx *ctx = sw_heap_ctx(cutter->unfinished.heap);
     block->damaged_line = cutter->line;
-    if (cutter->unfinished.size > sw_text_row_limit(ctx)) {
-        block->damage = explain_long_row(cutter, ctx);
-    } else if (chunk->damage) {
+    if (chunk->damage) {
         /* The input that worded it may be closed before it is reported. */
         snprintf(cutter->reason, sizeof cutter->reason, "%s", chunk->damage);
         block->damage = cutter->reason;
         block->damaged_line += cutter->unfinished_ends;
     } else if (chunk->is_last && cutter->unfinished.size) {
-        block->damage = "a quote in this row is never closed; close it, or check that the file is whole";
+        block->damage = UNCLOSED_QUOTE;
     }
     cutter->has_failed = block->damage;
 }
@@ -199,6 +213,11 @@ sw_status sw_cut(sw_text_cutter *cutter, sw_text_chunk *chunk, sw_text_block *bl
     *block = (sw_text_block){.text = SW_EMPTY_STR, .first_line = cutter->line};
     if (cutter->has_failed)
         return SW_OK;
+    if (cutter->long_row_size) {
+        block->damage = measure(cutter, chunk);
+        find_damage(cutter, chunk, block);
+        return SW_OK;
+    }
     const int64_t newlines =
         cutter->unfinished_ends + (chunk->first_line_size > 0) + (int64_t)chunk->guess.newlines;
     sw_str text;
@@ -219,5 +238,7 @@ sw_status sw_cut(sw_text_cutter *cutter, sw_text_chunk *chunk, sw_text_block *bl
     if (cutter->dialect.separator)
         hold_back_bare_rows(cutter, block);
     find_damage(cutter, chunk, block);
+    if (cutter->unfinished.size > sw_text_row_limit(sw_heap_ctx(cutter->unfinished.heap)))
+        start_measuring(cutter);
     return SW_OK;
 }

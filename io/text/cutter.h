@@ -44,6 +44,11 @@ typedef struct {
     int64_t line;            /* Of that row. */
     int64_t unfinished_ends; /* Line ends within it. */
     int64_t null_rows;       /* Rows of bare separators that count only if another row follows. */
+
+    /* Of a row that is too long to hold, and is only being measured. */
+    size_t long_row_size;
+    bool is_in_quotes;
+
     char reason[256];
 } sw_text_cutter;
 

@@ -72,7 +72,7 @@ static sw_status add_value(sw_text_columns *columns, sw_text_column *column, boo
     const bool was_typed = column->reading.notation != SW_AS_TEXT;
     *evidence = merged;
     sw_text_column_decide(&columns->rules, column);
-    if (was_typed && column->reading.notation == SW_AS_TEXT && !column->reading.doubt)
+    if (was_typed && sw_evidence_is_final(merged, NULL))
         return bear_witness(columns->heap, tile, row, text, &column->stray);
     if (!column->doubtful.place && has_two_readings(&columns->rules, value))
         return bear_witness(columns->heap, tile, row, text, &column->doubtful);
