@@ -5,6 +5,16 @@
 
 enum { SW_VARINT_BYTES = 10 };
 
+/* After a sort or a join, strings lie all over memory. Call it for each row in the first loop over them. */
+SW_INLINE void sw_prefetch_strs(const sw_str *values, size_t row, size_t count)
+{
+    enum { AHEAD = 48 };
+    if (SW_LIKELY(row + AHEAD < count)) {
+        __builtin_prefetch(values[row + AHEAD].data);
+        __builtin_prefetch(values[row + AHEAD].data + 31);
+    }
+}
+
 /* Each returns the end of what it wrote. */
 static inline char *sw_put_varint(char *out, uint64_t value)
 {

@@ -2,6 +2,7 @@
  * loop without branches; only the rows that it does not settle are searched for. */
 #include "core/codec/dictionary.h"
 
+#include "core/codec/bytes.h"
 #include "core/hash.h"
 
 #define NO_CODE UINT32_MAX
@@ -157,7 +158,7 @@ SW_INLINE sw_status code_of(sw_dictionary_builder *builder, sw_storage storage, 
 
 /* Lists the rows whose own slot does not hold them, and returns how many. */
 SW_INLINE size_t look_once(const sw_dictionary_builder *builder, sw_storage storage, const sw_vector *vector,
-                           size_t first, size_t end, uint32_t *restrict codes, uint32_t *restrict missed)
+                           size_t first, size_t end, size_t rows, uint32_t *restrict codes, uint32_t *restrict missed)
 {
     const void *values = vector->values;
     const uint32_t *slots = builder->slots;
@@ -165,6 +166,8 @@ SW_INLINE size_t look_once(const sw_dictionary_builder *builder, sw_storage stor
     const size_t mask = builder->slot_count - 1;
     size_t count = 0;
     for (size_t row = first; row < end; row++) {
+        if (storage == SW_STRS)
+            sw_prefetch_strs(values, row, rows);
         const short_key key = key_at(storage, values, row);
         const uint32_t code = slots[hash_key(key) & mask];
         const short_key there = keys[(uint32_t)(code + 1)];
@@ -186,7 +189,7 @@ SW_INLINE sw_status add_as(sw_dictionary_builder *builder, sw_storage storage, c
         uint32_t missed[STEP];
         size_t count = 0;
         if (builder->text_bytes <= builder->count * SHORT_TEXT)
-            count = look_once(builder, storage, vector, first, end, codes, missed);
+            count = look_once(builder, storage, vector, first, end, rows, codes, missed);
         else
             for (; count < end - first; count++)
                 missed[count] = (uint32_t)(first + count);

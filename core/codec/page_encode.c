@@ -85,8 +85,10 @@ SW_VECTORIZED static void mark_run_starts(const sw_str *restrict values, size_t 
                                           uint8_t *restrict starts)
 {
     starts[0] = 1;
-    for (size_t i = 1; i < count; i++)
+    for (size_t i = 1; i < count; i++) {
+        sw_prefetch_strs(values, i, count);
         starts[i] = !sw_str_equal_padded(values[i], values[i - 1]);
+    }
 }
 
 static sw_status put_strs(const page_shape *shape, const sw_str *values, sw_text_bounds *bounds, char *form,

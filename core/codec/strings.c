@@ -87,6 +87,7 @@ SW_VECTORIZED static size_t shared_from(const sw_str *values, size_t count, size
     block first, other, differs = {0};
     memcpy(&first, values[0].data + at, sizeof first);
     for (size_t i = 1; i < count; i++) {
+        sw_prefetch_strs(values, i, count);
         memcpy(&other, values[i].data + at, sizeof other);
         differs |= other ^ first;
     }
@@ -127,10 +128,12 @@ static size_t shared_end(const sw_str *values, size_t count, size_t shortest, si
 SW_VECTORIZED static void join_middles(const sw_str *restrict values, size_t count, size_t start, size_t end,
                                        char *restrict text, uint64_t *low, uint64_t *high)
 {
+    static const uint64_t FIRST_BYTES[] = {0, 0xff, 0xffff, 0xffffff, 0xffffffff, 0xffffffffff, 0xffffffffffff, 0xffffffffffffff, UINT64_MAX};
     uint64_t lowest = UINT64_MAX, highest = 0;
     for (size_t i = 0; i < count; i++) {
+        sw_prefetch_strs(values, i, count);
         const sw_str rest = {values[i].data + start, values[i].size - start};
-        const uint64_t word = __builtin_bswap64(sw_load_prefix(rest.data, rest.size));
+        const uint64_t word = __builtin_bswap64(sw_load64(rest.data) & FIRST_BYTES[SW_MIN(rest.size, 8)]);
         lowest = SW_MIN(lowest, word);
         highest = SW_MAX(highest, word);
         text = sw_copy_padded(text, (sw_str){rest.data, rest.size - end});

@@ -46,7 +46,7 @@ static sw_status number_values(chooser *self, const sw_vector *vector, size_t *s
 }
 
 /* Lowers *size if a dictionary pays. */
-static sw_status try_dictionary(chooser *self, const sw_vector *vector, size_t *size, bool *pays)
+static sw_status try_dictionary(chooser *self, const sw_vector *vector, size_t *size, sw_column_choice *choice)
 {
     const bool is_text = vector->storage == SW_STRS;
     if (self->rows < LEAST_DICTIONARY_SAMPLE || vector->storage == SW_BOOLS ||
@@ -58,12 +58,13 @@ static sw_status try_dictionary(chooser *self, const sw_vector *vector, size_t *
         runs += self->codes[i] != self->codes[i - 1];
     const size_t distinct = sw_guess_distinct(self->codes, vector->valid, self->rows);
     const bool is_clustered = 2 * runs <= 3 * seen && 3 * runs <= 2 * self->rows;
-    if (!seen || is_clustered || distinct > SW_MIN(SW_NATIVE_ENTRIES_MAX, self->group_rows / 3))
+    const size_t most = choice->outgrew ? SMALL_DICTIONARY : SW_NATIVE_ENTRIES_MAX;
+    if (!seen || is_clustered || distinct > SW_MIN(most, self->group_rows / 3))
         return SW_OK;
     const size_t coded =
         self->rows * (size_t)sw_bit_width(distinct) / 8 + *size * distinct / self->group_rows;
-    *pays = 2 * coded <= *size || (is_text && distinct <= SMALL_DICTIONARY);
-    if (*pays)
+    choice->dictionary = 2 * coded <= *size || (is_text && distinct <= SMALL_DICTIONARY);
+    if (choice->dictionary)
         *size = SW_MIN(*size, coded);
     return SW_OK;
 }
@@ -97,10 +98,10 @@ static sw_status choose(chooser *self, const sw_batch *sample, trial *trials, sw
     const int count = sample->column_count;
     size_t total = 0, savings = 0;
     for (int i = 0; i < count; i++) {
-        choices[i] = (sw_column_choice){0};
+        choices[i] = (sw_column_choice){.outgrew = choices[i].outgrew};
         SW_TRY(encode(self, &sample->columns[i], false, false));
         trials[i] = (trial){i, self->page.size, 0};
-        SW_TRY(try_dictionary(self, &sample->columns[i], &trials[i].size, &choices[i].dictionary));
+        SW_TRY(try_dictionary(self, &sample->columns[i], &trials[i].size, &choices[i]));
         total += trials[i].size;
     }
     for (int i = 0; i < count; i++) {

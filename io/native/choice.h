@@ -11,6 +11,7 @@ enum {
 
 typedef struct {
     bool dictionary, zstd;
+    bool outgrew; /* Kept from choice to choice: a dictionary did, so only a small one is tried again. */
 } sw_column_choice;
 
 /* `group_rows` is about how many rows will share a dictionary. */

@@ -131,6 +131,7 @@ static sw_status find_codes(sw_group_builder *self, int index, const sw_vector *
     if (count > SW_NATIVE_ENTRIES_MAX || count > SW_NATIVE_ENTRIES_MAX / 4 + (self->rows + rows) / 3) {
         column->dictionary_is_full = true;
         self->chosen->columns[index].dictionary = false;
+        self->chosen->columns[index].outgrew = true;
     }
     return SW_OK;
 }
@@ -371,6 +372,7 @@ sw_status sw_group_encode(sw_group_builder *self, const sw_batch *rows, sw_buffe
     const sw_encoder limits = {.group_rows = rows->rows};
     self->chosen = &self->one_off;
     self->one_off.groups_left = 0;
+    memset(self->one_off.columns, 0, (size_t)self->schema->count * sizeof *self->one_off.columns);
     for (size_t first = 0, bytes; first < rows->rows;) {
         const sw_batch page = next_page(self, rows, first, &bytes);
         SW_TRY(add_page(self, &limits, &page));
