@@ -3,15 +3,14 @@
 
 #include "core/str.h"
 
-enum { SW_VARINT_BYTES = 10 };
+enum { SW_VARINT_BYTES = 10, SW_PREFETCH_ROWS = 48 };
 
 /* After a sort or a join, strings lie all over memory. Call it for each row in the first loop over them. */
 SW_INLINE void sw_prefetch_strs(const sw_str *values, size_t row, size_t count)
 {
-    enum { AHEAD = 48 };
-    if (SW_LIKELY(row + AHEAD < count)) {
-        __builtin_prefetch(values[row + AHEAD].data);
-        __builtin_prefetch(values[row + AHEAD].data + 31);
+    if (SW_LIKELY(row + SW_PREFETCH_ROWS < count)) {
+        __builtin_prefetch(values[row + SW_PREFETCH_ROWS].data);
+        __builtin_prefetch(values[row + SW_PREFETCH_ROWS].data + 31);
     }
 }
 

@@ -14,6 +14,9 @@ typedef struct {
     uint64_t low, high;
 } short_key;
 
+/* No int, float or string has this key. */
+#define NO_KEY ((short_key){0, (uint64_t)0x20 << 56})
+
 struct sw_dictionary_builder {
     sw_heap *heap;
     sw_column entries;
@@ -72,10 +75,15 @@ SW_INLINE bool is_short(sw_storage storage, const void *values, size_t row)
     return storage != SW_STRS || ((const sw_str *)values)[row].size <= SHORT_TEXT;
 }
 
+/* A long string must be compared in full. */
+SW_INLINE short_key entry_key(sw_storage storage, const void *values, size_t row)
+{
+    return is_short(storage, values, row) ? key_at(storage, values, row) : NO_KEY;
+}
+
 SW_INLINE uint64_t hash_key(short_key key)
 {
-    const uint64_t mixed = key.low * 0x9e3779b97f4a7c15U + key.high * 0xe7037ed1a0b428dbU;
-    return (mixed ^ mixed >> 32) * 0xd6e8feb86659fd93U >> 32;
+    return sw_hash_fold(key.low ^ 0xa0761d6478bd642fU, key.high ^ 0xe7037ed1a0b428dbU);
 }
 
 SW_INLINE uint64_t hash_at(sw_storage storage, const void *values, size_t row)
@@ -116,10 +124,11 @@ static sw_status grow(sw_dictionary_builder *builder)
     builder->slots = sw_alloc(builder->heap, slot_bytes + (builder->capacity + 1) * sizeof(short_key));
     SW_NEED(sw_heap_ctx(builder->heap), builder->slots);
     builder->keys = (short_key *)(builder->slots + builder->slot_count);
-    memset(builder->slots, 0xff, slot_bytes + sizeof(short_key));
+    memset(builder->slots, 0xff, slot_bytes);
+    builder->keys[0] = NO_KEY;
     for (size_t code = 0; code < builder->count; code++) {
         *find_slot(builder, storage, builder->entries.values, code) = (uint32_t)code;
-        builder->keys[code + 1] = key_at(storage, builder->entries.values, code);
+        builder->keys[code + 1] = entry_key(storage, builder->entries.values, code);
     }
     return sw_column_grow(&builder->entries, builder->capacity, builder->count);
 }
@@ -140,7 +149,7 @@ SW_INLINE sw_status add_entry(sw_dictionary_builder *builder, sw_storage storage
         memcpy(entries->bools + builder->count * width, (const char *)values + row * width, width);
     }
     *slot = (uint32_t)builder->count++;
-    builder->keys[builder->count] = key_at(storage, values, row);
+    builder->keys[builder->count] = entry_key(storage, values, row);
     return builder->count < builder->capacity ? SW_OK : grow(builder);
 }
 
@@ -158,7 +167,8 @@ SW_INLINE sw_status code_of(sw_dictionary_builder *builder, sw_storage storage, 
 
 /* Lists the rows whose own slot does not hold them, and returns how many. */
 SW_INLINE size_t look_once(const sw_dictionary_builder *builder, sw_storage storage, const sw_vector *vector,
-                           size_t first, size_t end, size_t rows, uint32_t *restrict codes, uint32_t *restrict missed)
+                           size_t first, size_t end, size_t rows, uint32_t *restrict codes,
+                           uint32_t *restrict missed)
 {
     const void *values = vector->values;
     const uint32_t *slots = builder->slots;
@@ -166,15 +176,15 @@ SW_INLINE size_t look_once(const sw_dictionary_builder *builder, sw_storage stor
     const size_t mask = builder->slot_count - 1;
     size_t count = 0;
     for (size_t row = first; row < end; row++) {
-        if (storage == SW_STRS)
-            sw_prefetch_strs(values, row, rows);
+        if (storage == SW_STRS && row + SW_PREFETCH_ROWS < rows)
+            __builtin_prefetch(((const sw_str *)values)[row + SW_PREFETCH_ROWS].data);
         const short_key key = key_at(storage, values, row);
         const uint32_t code = slots[hash_key(key) & mask];
         const short_key there = keys[(uint32_t)(code + 1)];
         const bool differs = (key.low ^ there.low) | (key.high ^ there.high);
         codes[row] = code;
         missed[count] = (uint32_t)row;
-        count += differs | (code == NO_CODE) | !is_short(storage, values, row);
+        count += differs | (storage == SW_WIDES && code == NO_CODE);
     }
     return count;
 }

@@ -3,7 +3,7 @@
 #include "core/codec/numbers.h"
 #include "core/vector.h"
 
-enum { PACKED, DELTAS, RUNS, SPARSE };
+enum { PACKED, DELTAS, RUNS, SPARSE, STEP_RUNS };
 
 typedef struct {
     int64_t min, max;
@@ -84,7 +84,7 @@ static char *put_packed(const int64_t *values, size_t count, range bounds, bool 
     return factor == 1 ? sw_pack(values, count, base, bits, out) : sw_pack(quotients, count, 0, bits, out);
 }
 
-SW_VECTORIZED static void find_steps(const int64_t *restrict values, size_t count, int64_t *restrict steps)
+SW_VECTORIZED static void find_steps(const int64_t *values, size_t count, int64_t *steps)
 {
     for (size_t i = 1; i < count; i++)
         steps[i - 1] = (int64_t)((uint64_t)values[i] - (uint64_t)values[i - 1]);
@@ -96,7 +96,7 @@ static bool steps_pay(size_t count, const survey *found)
     return count > 4 && sw_bit_width(span_of(found->steps)) + 2 < sw_bit_width(span_of(found->values));
 }
 
-/* `scratch` has room for the values. */
+/* `scratch` has room for the values, and may hold them. */
 static char *put_dense(const int64_t *values, size_t count, const survey *found, bool bytewise,
                        int64_t *scratch, char *out)
 {
@@ -105,8 +105,9 @@ static char *put_dense(const int64_t *values, size_t count, const survey *found,
         return put_packed(values, count, found->values, bytewise, out);
     }
     *out++ = DELTAS;
+    out = sw_put_signed(out, values[0]);
     find_steps(values, count, scratch);
-    return put_packed(scratch, count - 1, found->steps, bytewise, sw_put_signed(out, values[0]));
+    return put_packed(scratch, count - 1, found->steps, bytewise, out);
 }
 
 SW_VECTORIZED static void mark_kept(const int64_t *restrict values, size_t count, int form,
@@ -118,26 +119,50 @@ SW_VECTORIZED static void mark_kept(const int64_t *restrict values, size_t count
         mask[i] = values[i] != (values[i - 1] & keeps_last);
 }
 
+/* `form` is RUNS or SPARSE. `scratch` has room for the values and slack, and may hold them. */
+static char *put_masked(const int64_t *values, size_t count, int form, bool bytewise, int64_t *scratch,
+                        char *out)
+{
+    uint8_t mask[SW_BATCH_ROWS];
+    mark_kept(values, count, form, mask);
+    out = sw_encode_mask(mask, count, out);
+    const size_t kept = sw_compact(values, sizeof *values, mask, count, scratch);
+    survey found;
+    take_survey(scratch, kept, &found);
+    return put_dense(scratch, kept, &found, bytewise, scratch, out);
+}
+
+/* Whether nearly every step is the one before, and not zero: a counter that has gaps or starts over. */
+static bool looks_even(const int64_t *values, size_t count)
+{
+    enum { PROBES = 32 };
+    size_t uneven = count < 8 * (size_t)PROBES ? PROBES : 0;
+    for (size_t probe = 0; probe < PROBES && uneven <= PROBES / 8; probe++) {
+        const uint64_t *three = (const uint64_t *)values + probe * (count - 3) / (PROBES - 1);
+        uneven += three[1] - three[0] != three[2] - three[1] || three[1] == three[0];
+    }
+    return uneven <= PROBES / 8;
+}
+
 char *sw_encode_ints(const int64_t *values, size_t count, bool bytewise, char *out)
 {
-    int64_t scratch[SW_BATCH_ROWS];
+    int64_t scratch[SW_PAGE_ROOM];
     survey found;
     take_survey(values, count, &found);
     const size_t bits = (size_t)sw_bit_width(span_of(steps_pay(count, &found) ? found.steps : found.values));
     const size_t kept = SW_MIN(found.runs, found.nonzeros);
     const size_t masked_bits = 8 * sw_mask_size(count, kept) + kept * bits;
-    if (4 * masked_bits >= 3 * count * bits)
-        return put_dense(values, count, &found, bytewise, scratch, out);
-
-    const int form = kept == found.runs ? RUNS : SPARSE;
-    uint8_t mask[SW_BATCH_ROWS];
-    int64_t dense[SW_PAGE_ROOM];
-    mark_kept(values, count, form, mask);
-    *out++ = (char)form;
-    out = sw_encode_mask(mask, count, out);
-    sw_compact(values, sizeof *values, mask, count, dense);
-    take_survey(dense, kept, &found);
-    return put_dense(dense, kept, &found, bytewise, scratch, out);
+    if (4 * masked_bits < 3 * count * bits) {
+        const int form = kept == found.runs ? RUNS : SPARSE;
+        *out++ = (char)form;
+        return put_masked(values, count, form, bytewise, scratch, out);
+    }
+    if (bits > 2 && looks_even(values, count)) {
+        *out++ = STEP_RUNS;
+        find_steps(values, count, scratch);
+        return put_masked(scratch, count - 1, RUNS, bytewise, scratch, sw_put_signed(out, values[0]));
+    }
+    return put_dense(values, count, &found, bytewise, scratch, out);
 }
 
 SW_VECTORIZED static void multiply(int64_t *values, size_t count, uint64_t factor, int64_t base)
@@ -159,17 +184,9 @@ static void get_packed(sw_bytes *in, size_t count, int64_t *values)
         multiply(values, count, factor, base);
 }
 
-static void get_dense(sw_bytes *in, uint8_t form, size_t count, int64_t *values)
+/* `values` holds the steps. */
+static void add_up_steps(int64_t first, size_t count, int64_t *values)
 {
-    if (form == PACKED) {
-        get_packed(in, count, values);
-        return;
-    }
-    const int64_t first = sw_get_signed(in);
-    sw_bytes_require(in, form == DELTAS);
-    get_packed(in, count - 1, values);
-    if (in->damaged)
-        return;
     uint64_t sum = (uint64_t)first;
 #pragma GCC unroll 8
     for (size_t i = 0; i + 1 < count; i++) {
@@ -180,19 +197,38 @@ static void get_dense(sw_bytes *in, uint8_t form, size_t count, int64_t *values)
     values[count - 1] = (int64_t)sum;
 }
 
+SW_VECTORIZED static void count_up(uint64_t first, uint64_t step, size_t count, int64_t *values)
+{
+    for (size_t i = 0; i < count; i++, first += step)
+        values[i] = (int64_t)first;
+}
+
+static void get_dense(sw_bytes *in, uint8_t form, size_t count, int64_t *values)
+{
+    if (form == PACKED) {
+        get_packed(in, count, values);
+        return;
+    }
+    const int64_t first = sw_get_signed(in);
+    sw_bytes_require(in, form == DELTAS && count > 1);
+    const bool is_even = !*in->next; /* The steps take no bits. */
+    get_packed(in, is_even ? 1 : count - 1, values);
+    if (in->damaged)
+        return;
+    if (is_even)
+        count_up((uint64_t)first, (uint64_t)values[0], count, values);
+    else
+        add_up_steps(first, count, values);
+}
+
 SW_VECTORIZED static void clear_unmarked(const uint8_t *restrict mask, size_t count, int64_t *restrict values)
 {
     for (size_t i = 0; i < count; i++)
         values[i] &= -(int64_t)mask[i];
 }
 
-void sw_decode_ints(sw_bytes *in, size_t count, int64_t *values)
+static void get_masked(sw_bytes *in, uint8_t form, size_t count, int64_t *values)
 {
-    const uint8_t form = sw_get_byte(in);
-    if (form != RUNS && form != SPARSE) {
-        get_dense(in, form, count, values);
-        return;
-    }
     uint8_t mask[SW_PAGE_ROOM];
     uint32_t ranks[SW_PAGE_ROOM];
     int64_t dense[SW_PAGE_ROOM];
@@ -205,4 +241,19 @@ void sw_decode_ints(sw_bytes *in, size_t count, int64_t *values)
     sw_gather_values(dense, sizeof *dense, ranks, count, values);
     if (form == SPARSE)
         clear_unmarked(mask, count, values);
+}
+
+void sw_decode_ints(sw_bytes *in, size_t count, int64_t *values)
+{
+    const uint8_t form = sw_get_byte(in);
+    if (form == RUNS || form == SPARSE) {
+        get_masked(in, form, count, values);
+    } else if (form == STEP_RUNS) {
+        const int64_t first = sw_get_signed(in);
+        get_masked(in, RUNS, count - 1, values);
+        if (!in->damaged)
+            add_up_steps(first, count, values);
+    } else {
+        get_dense(in, form, count, values);
+    }
 }

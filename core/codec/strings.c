@@ -128,7 +128,8 @@ static size_t shared_end(const sw_str *values, size_t count, size_t shortest, si
 SW_VECTORIZED static void join_middles(const sw_str *restrict values, size_t count, size_t start, size_t end,
                                        char *restrict text, uint64_t *low, uint64_t *high)
 {
-    static const uint64_t FIRST_BYTES[] = {0, 0xff, 0xffff, 0xffffff, 0xffffffff, 0xffffffffff, 0xffffffffffff, 0xffffffffffffff, UINT64_MAX};
+    static const uint64_t FIRST_BYTES[] = {
+        0, 0xff, 0xffff, 0xffffff, 0xffffffff, 0xffffffffff, 0xffffffffffff, 0xffffffffffffff, UINT64_MAX};
     uint64_t lowest = UINT64_MAX, highest = 0;
     for (size_t i = 0; i < count; i++) {
         sw_prefetch_strs(values, i, count);

@@ -12,7 +12,8 @@ enum {
     LEAST_ZSTD_SAMPLE = 256,       /* Bytes. */
     SMALL_DICTIONARY = 4096,       /* Entries. It is worth having for the hints that it gives readers. */
 };
-static const double TOLERATED_GROWTH = 1.22;
+/* Over the size with zstd on everything. Less for text, where a sample hides some of what zstd would find. */
+static const double TOLERATED_GROWTH = 1.42, TOLERATED_TEXT_GROWTH = 1.3;
 
 typedef struct {
     int column;
@@ -46,7 +47,8 @@ static sw_status number_values(chooser *self, const sw_vector *vector, size_t *s
 }
 
 /* Lowers *size if a dictionary pays. */
-static sw_status try_dictionary(chooser *self, const sw_vector *vector, size_t *size, sw_column_choice *choice)
+static sw_status try_dictionary(chooser *self, const sw_vector *vector, size_t *size,
+                                sw_column_choice *choice)
 {
     const bool is_text = vector->storage == SW_STRS;
     if (self->rows < LEAST_DICTIONARY_SAMPLE || vector->storage == SW_BOOLS ||
@@ -96,7 +98,8 @@ static int most_saving_first(const void *left, const void *right)
 static sw_status choose(chooser *self, const sw_batch *sample, trial *trials, sw_column_choice *choices)
 {
     const int count = sample->column_count;
-    size_t total = 0, savings = 0;
+    size_t total = 0;
+    double goal = 0;
     for (int i = 0; i < count; i++) {
         choices[i] = (sw_column_choice){.outgrew = choices[i].outgrew};
         SW_TRY(encode(self, &sample->columns[i], false, false));
@@ -107,9 +110,10 @@ static sw_status choose(chooser *self, const sw_batch *sample, trial *trials, sw
     for (int i = 0; i < count; i++) {
         if (trials[i].size >= SW_MAX(LEAST_ZSTD_SAMPLE, total / (size_t)count / 4))
             SW_TRY(try_zstd(self, &sample->columns[i], choices[i].dictionary, &trials[i]));
-        savings += trials[i].zstd_saving;
+        const size_t least = trials[i].size - SW_MIN(trials[i].size, trials[i].zstd_saving);
+        goal += (double)least *
+                (sample->columns[i].storage == SW_STRS ? TOLERATED_TEXT_GROWTH : TOLERATED_GROWTH);
     }
-    const double goal = TOLERATED_GROWTH * (double)(total - SW_MIN(total, savings));
     qsort(trials, (size_t)count, sizeof *trials, most_saving_first);
     for (int i = 0; i < count && (double)total > goal && trials[i].zstd_saving; i++) {
         choices[trials[i].column].zstd = true;

@@ -212,8 +212,8 @@ sw_status sw_native_read_summary(sw_file *file, sw_native_summary *summary, sw_b
     return SW_OK;
 }
 
-static sw_status read_entry(sw_file *file, const sw_native_summary *summary, uint64_t number,
-                            sw_native_entry *entry)
+sw_status sw_native_read_entry(sw_file *file, const sw_native_summary *summary, uint64_t number,
+                               sw_native_entry *entry)
 {
     const uint64_t at = summary->entries_offset + number * sizeof *entry;
     SW_TRY(sw_file_read_at(file, entry, sizeof *entry, at));
@@ -229,7 +229,7 @@ sw_status sw_native_read_group(sw_file *file, const sw_native_summary *summary, 
                                sw_buffer *directory, sw_native_group *group)
 {
     *group = (sw_native_group){0};
-    SW_TRY(read_entry(file, summary, number, &group->entry));
+    SW_TRY(sw_native_read_entry(file, summary, number, &group->entry));
     const uint64_t at = group->entry.offset + group->entry.blocks_size;
     const size_t size = group->entry.directory_size;
     SW_NEED(file->ctx, sw_buffer_scratch(directory, size));

@@ -83,6 +83,9 @@ SW_MUST_CHECK sw_status sw_native_put_description(const sw_write_options *option
 SW_MUST_CHECK sw_status sw_native_get_description(sw_heap *heap, const sw_file *file, sw_str bytes,
                                                   sw_write_options *description);
 
+SW_MUST_CHECK sw_status sw_native_read_entry(sw_file *file, const sw_native_summary *summary, uint64_t number,
+                                             sw_native_entry *entry);
+
 /* The group points into `directory`. */
 SW_MUST_CHECK sw_status sw_native_read_group(sw_file *file, const sw_native_summary *summary, uint64_t number,
                                              sw_buffer *directory, sw_native_group *group);

@@ -1,6 +1,10 @@
 /* Reads native files as a stream. A morsel is a group, and a batch is a page or a part of one.
  *
  * Memory, for each lane: a decoded page, and one chunk and the dictionary of each column that it reads. */
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/uio.h>
+
 #include "core/cast.h"
 #include "io/native/block_reader.h"
 #include "io/native/native.h"
@@ -22,6 +26,7 @@ typedef struct {
 typedef struct {
     sw_heap *heap, *file_heap, *column_heap;
     int file_index;
+    bool file_is_cold;
     sw_chunk_source source;
     const sw_schema *schema; /* That the columns are set up for. */
     size_t fresh_bytes;      /* Of column_heap, before anything was read. */
@@ -102,6 +107,7 @@ static sw_status open_file_of(const reader *self, reader_lane *own, uint64_t gro
     sw_heap_free(own->file_heap);
     own->file_heap = sw_heap_new(own->heap);
     own->file_index = index;
+    own->file_is_cold = false;
     SW_NEED(self->stream.ctx, own->file_heap);
     sw_native_summary summary;
     SW_TRY(sw_native_open(own->file_heap, &self->source->files[index], &own->source.file, &summary,
@@ -146,6 +152,44 @@ static sw_status start_blocks(const reader *self, reader_lane *own)
     return SW_OK;
 }
 
+static bool is_cached(const sw_file *file, uint64_t offset)
+{
+    char byte;
+    return preadv2(file->fd, &(struct iovec){&byte, 1}, 1, (off_t)offset, RWF_NOWAIT) >= 0 || errno != EAGAIN;
+}
+
+/* The kernel cuts longer advice down to its read-ahead size. */
+static void advise(int fd, uint64_t offset, uint64_t size)
+{
+    const uint64_t step = 128 * SW_KIB;
+    for (uint64_t done = 0; done < size; done += step)
+        (void)posix_fadvise(fd, (off_t)(offset + done), (off_t)SW_MIN(step, size - done),
+                            POSIX_FADV_WILLNEED);
+}
+
+/* Asks for the whole of the lane's next group if the scan reads most of one, and otherwise for just this
+ * group's blocks and the next directory. */
+static sw_status read_ahead(const reader *self, reader_lane *own, const sw_native_file *file, uint64_t number)
+{
+    const sw_native_entry *entry = &own->group.entry;
+    const uint64_t upcoming = number + (uint64_t)self->stream.ctx->lanes;
+    sw_native_entry ahead = {0};
+    if (upcoming < file->summary.groups)
+        SW_TRY(sw_native_read_entry(own->source.file, &file->summary, upcoming, &ahead));
+    uint64_t wanted = 0;
+    for (int i = 0; i < self->request->column_count; i++)
+        wanted += own->columns[i].reader.block.size;
+    const int fd = own->source.file->fd;
+    if (2 * wanted > entry->blocks_size) {
+        advise(fd, ahead.offset, (uint64_t)ahead.blocks_size + ahead.directory_size);
+        return SW_OK;
+    }
+    for (int i = 0; i < self->request->column_count; i++)
+        advise(fd, own->columns[i].reader.block.offset, own->columns[i].reader.block.size);
+    advise(fd, ahead.offset + ahead.blocks_size, ahead.directory_size);
+    return SW_OK;
+}
+
 static sw_status begin(sw_stream *stream, int lane, int64_t morsel, bool *found)
 {
     const reader *self = (reader *)stream;
@@ -164,6 +208,11 @@ static sw_status begin(sw_stream *stream, int lane, int64_t morsel, bool *found)
                                 &own->group));
     SW_TRY(start_blocks(self, own));
     const bool skips = request->may_match && !request->may_match(request->arg, lane, own->stats);
+    own->file_is_cold =
+        own->file_is_cold ||
+        (!skips && !is_cached(own->source.file, own->group.entry.offset + own->group.entry.blocks_size / 2));
+    if (own->file_is_cold && !skips)
+        SW_TRY(read_ahead(self, own, file, group - file->first_group));
     own->next_page = skips ? own->group.pages : 0;
     own->next_row = file->first_row + own->group.entry.first_row;
     own->page.rows = own->given = 0;

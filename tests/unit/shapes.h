@@ -7,7 +7,7 @@
 #include "core/vector.h"
 #include "tests/unit/support.h"
 
-enum { SHAPES = 12 };
+enum { SHAPES = 13 };
 
 static inline int64_t shaped_int(uint64_t shape, uint64_t row, uint64_t random)
 {
@@ -23,6 +23,7 @@ static inline int64_t shaped_int(uint64_t shape, uint64_t row, uint64_t random)
     case 8: return random % 40 ? 0 : (int64_t)random;
     case 9: return (int64_t)sw_hash_word(random % 50);
     case 10: return (int64_t)(row / 700);
+    case 11: return (int64_t)(row % 300 * 37);
     default: return (int64_t)(random >> shape / SHAPES % 64);
     }
 }

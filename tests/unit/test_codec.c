@@ -119,6 +119,7 @@ static void each_shape_finds_its_form(void **state)
     assert_int_equal(bits_for_each(*state, SW_INTS, 2), 11); /* Steps that vary by 2,000. */
     assert_int_equal(bits_for_each(*state, SW_INTS, 5), 17); /* 100,000 multiples of a million. */
     assert_int_equal(bits_for_each(*state, SW_INTS, 7), 13); /* Runs of five. */
+    assert_int_equal(bits_for_each(*state, SW_INTS, 11), 0); /* A counter that starts over. */
     assert_int_equal(bits_for_each(*state, SW_FLOATS, 0), 16);
     assert_in_range(bits_for_each(*state, SW_FLOATS, 1), 16, 19); /* Sums of prices. */
     assert_int_equal(bits_for_each(*state, SW_STRS, 27), 64);     /* 16 hex digits. */
