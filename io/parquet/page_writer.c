@@ -102,10 +102,19 @@ static sw_status put_strings(pq_page_writer *page, int encoding, const sw_str *s
 
 /* ---- Values of a fixed width ---- */
 
+/* Goes through a tile, since the compiler cannot tell that the streams do not overlap. */
 SW_INLINE void split_streams(const char *restrict from, size_t count, size_t width, char *restrict to)
 {
-#pragma GCC ivdep
-    for (size_t i = 0; i < count; i++)
+    enum { TILE = 64 };
+    size_t first = 0;
+    for (char tile[8][TILE]; first + TILE <= count; first += TILE) {
+        for (size_t i = 0; i < TILE; i++)
+            for (size_t byte = 0; byte < width; byte++)
+                tile[byte][i] = from[(first + i) * width + byte];
+        for (size_t byte = 0; byte < width; byte++)
+            memcpy(to + byte * count + first, tile[byte], TILE);
+    }
+    for (size_t i = first; i < count; i++)
         for (size_t byte = 0; byte < width; byte++)
             to[byte * count + i] = from[i * width + byte];
 }
