@@ -51,7 +51,7 @@ def test_a_commit_leaves_the_output_no_older_than_its_directory(out):
     for _ in range(2):
         started = time.time_ns()
         time.sleep(0.02)
-        save(ONE, *out, "--summary", "summary.json")
+        save(ONE, *out, "--summary", "summary.json", "--depfile", "t.d")
         assert os.stat(out[0]).st_mtime_ns >= os.stat(".").st_mtime_ns > started
 
 
@@ -137,7 +137,9 @@ def test_the_same_run_gives_the_same_bytes(out):
     write("in.csv", "day,n\n" + "".join(f"{n % 7},{n}\n" for n in range(50_000)))
     for folder in "ab":
         save('scan("in.csv")', f"{folder}/{out[0]}", *out[1:], "--threads", "2")
-    first, second = ({name: data for name, data in snapshot(folder).items() if "manifest" not in name} for folder in "ab")
+    first, second = (
+        {name: data for name, data in snapshot(folder).items() if "manifest" not in name} for folder in "ab"
+    )
     assert first == second
 
 
@@ -165,6 +167,17 @@ def test_a_full_disk_names_the_output(out):
     write("in.csv", "day,n\n" + "".join(f"1,{n * n % 1000003}\n" for n in range(20_000)))
     err = save('scan("in.csv")', *out, code=74, under=("prlimit", "--fsize=9999")).err
     assert f"cannot write {out[0]}: File too large" in err and os.listdir() == ["in.csv"]
+
+
+@each_kind
+def test_a_reader_sees_one_commit_or_another(out):
+    plans = [frame(day=list(range(days)), n=[days] * days) for days in (5, 8)]
+    save(plans[0], *out)
+    for turn in range(1, 13):
+        writer = start(plans[turn % 2], *out)
+        while writer.poll() is None:
+            assert rows(out[0], '.select([len(), col("n").sum()])') in (["5,25"], ["8,64"])
+        assert writer.returncode == 0
 
 
 def test_a_file_and_a_dataset_replace_each_other():

@@ -136,16 +136,13 @@ def test_random_merges_agree_with_a_dict(seed):
             (random.randrange(60), random.randrange(3), random.randrange(4), 100 * turn + i)
             for i in range(random.randrange(1, 30))
         ]
-        merge(frame(**dict(zip(("k", "p", "at", "v"), map(list, zip(*batch))))), *flags, env=spill_on(turn % 3 == 0))
+        columns = {name: [row[at] for row in batch] for at, name in enumerate(("k", "p", "at", "v"))}
+        merge(frame(**columns), *flags, env=None if turn % 3 else {"SPILLWAY_DEBUG": "force-spill"})
         for row in batch:
             if not ordered or row[0] not in table or row[2] >= table[row[0]][2]:
                 table[row[0]] = row
         table = {k: row for k, row in table.items() if row[3] % 5}
     assert rows("t.swt", '.sort("k")') == [",".join(map(str, table[k])) for k in sorted(table)]
-
-
-def spill_on(wanted):
-    return {"SPILLWAY_DEBUG": "force-spill"} if wanted else None
 
 
 def test_a_large_merge_stays_within_the_least_memory():
@@ -252,3 +249,29 @@ def test_verify_notices_missing_and_swapped_files():
     os.unlink(first)
     assert "missing" in spillway("verify", "t.swt", code=65).err
     spillway("verify", "absent.swt", code=66)
+
+
+def test_a_table_of_format_version_1_opens_whole():
+    kept = ROOT / "tests/kept"
+    shutil.copytree(kept / "table-v1.swt", "t.swt")
+    spillway("verify", "t.swt")
+    assert save('scan("t.swt").sort("n")', "-").out == (kept / "table-v1.csv").read_text()
+    assert save('scan("t.swt").schema()', "-").out == (kept / "table-v1.schema.csv").read_text()
+    assert rows("t.swt", '.filter(col("shop") == "é").select("n")') == ["4", "5"]
+    append('scan("t.swt")')
+    assert len(rows("t.swt")) == 10
+
+
+def varied_csv():
+    """Columns that suit each encoding. tests/kept/encodings-v1.swt was written from this text."""
+    text = "rising,runs,scattered,price,ratio,few,digest,address,sparse\n"
+    for n in range(2500):
+        mixed = n * 2654435761 % 2**32
+        sparse = "" if n % 50 else n
+        text += f"{10**12 + 7 * n},{n // 500},{mixed % 5000},{mixed % 9000 / 100},{n / 7},kind{mixed % 5},"
+        text += f"x{mixed:08x},https://shop.example/{'item/' * (n % 4)}{mixed % 2000},{sparse}\n"
+    return text
+
+
+def test_the_encodings_of_format_version_1_read_back():
+    assert save(f'scan("{ROOT}/tests/kept/encodings-v1.swt")', "-").out == varied_csv()

@@ -160,6 +160,7 @@ static sw_status publish(sw_draft *draft, sw_status (*move)(sw_ctx *, const char
     SW_NEED(ctx, directory);
     fchmod(draft->file->fd, draft->file_mode);
     SW_TRY(sw_copy_permissions(ctx, draft->target, draft->path));
+    sw_touch(draft->path);
     SW_TRY(sw_file_sync(draft->file));
     SW_TRY(move(ctx, draft->path, draft->target));
     return sw_sync_path(ctx, directory);

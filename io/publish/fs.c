@@ -47,6 +47,12 @@ sw_path_kind sw_path_kind_of(const char *path)
     return S_ISREG(status.st_mode) ? SW_PATH_FILE : SW_PATH_SPECIAL;
 }
 
+bool sw_is_mount_point(const char *path)
+{
+    struct statx status;
+    return statx(AT_FDCWD, path, 0, 0, &status) == 0 && status.stx_attributes & STATX_ATTR_MOUNT_ROOT;
+}
+
 char *sw_path_join(sw_heap *heap, const char *directory, const char *name)
 {
     return directory && name ? sw_format(heap, "%s%s%s", directory, *name ? "/" : "", name) : NULL;

@@ -8,6 +8,8 @@ typedef enum { SW_PATH_ABSENT, SW_PATH_FILE, SW_PATH_DIRECTORY, SW_PATH_SPECIAL 
 /* Follows symbolic links. /dev/stdout and its like are special, whatever they lead to. */
 sw_path_kind sw_path_kind_of(const char *path);
 
+bool sw_is_mount_point(const char *path);
+
 /* These give NULL if they fail or if an argument is NULL, and the calls below pass that failure on. */
 char *sw_path_join(sw_heap *heap, const char *directory, const char *name);
 char *sw_path_parent(sw_heap *heap, const char *path);

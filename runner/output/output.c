@@ -106,6 +106,13 @@ static sw_status open_output(sw_output *output, bool *taken)
         return SW_OK;
     sw_remove_dead_drafts(ctx, output->directory);
     SW_TRY(sw_output_check_replaceable(output, ctx));
+    /* Only a table that exists commits without a rename onto its own name. */
+    if (sw_is_mount_point(output->target) &&
+        (output->ops != &sw_table_output || !sw_is_native_table(output->target)))
+        return sw_fail(
+            ctx, SW_IO,
+            "%s is a mount point, which cannot be replaced in one step; mount the directory above it",
+            options->path);
     return output->ops->prepare ? output->ops->prepare(output) : SW_OK;
 }
 
@@ -196,7 +203,9 @@ void sw_output_close(sw_output *output)
     if (!output)
         return;
     if (output->committed) {
-        sw_touch(output->target);
+        /* A reader that has just listed a file would take a new time for a change. */
+        if (output->ops != &sw_file_output || output->options.has_depfile)
+            sw_touch(output->target);
         if (output->ops->close)
             output->ops->close(output);
     }

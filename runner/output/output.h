@@ -41,6 +41,7 @@ typedef struct {
     bool has_keep_last;
     int64_t keep_last;
     bool extend_schema;
+    bool has_depfile; /* Make may watch the output's directory, so the output must end up the newer. */
 } sw_output_options;
 
 /* What a commit remembers of its run. */
@@ -92,7 +93,7 @@ SW_MUST_CHECK sw_status sw_output_write(sw_output *output, sw_ctx *ctx, const sw
  * free other streams first. `record` may be NULL. */
 SW_MUST_CHECK sw_status sw_output_commit(sw_pending *pending, const sw_commit_record *record);
 
-/* Releases the lock, as freeing the heap also does. If there was a commit, it first moves the output's
+/* Releases the lock, as freeing the heap also does. If there was a commit, it may first move the output's
  * modification time to now: call it after the last write to the output's directory. NULL is ignored. */
 void sw_output_close(sw_output *output);
 
