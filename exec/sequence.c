@@ -60,20 +60,31 @@ void sw_sequence_adopt(sw_sequence *sequence, sw_stream *input)
     stream->least_memory = SW_MAX(stream->least_memory, input->least_memory);
 }
 
-sw_status sw_sequence_keep(sw_sequence *sequence, sw_stream **input)
+sw_status sw_sequence_spool(sw_sequence *sequence, sw_stream **input)
 {
     sw_stream *stream = &sequence->stream;
+    const size_t room = sequence->memory / 3 - SW_MIN(sequence->held, sequence->memory / 3);
+    sw_partitioner *spool = sw_spool(stream->heap, *input, room);
+    SW_NEED(stream->ctx, spool);
+    sequence->held += sw_partitioner_bytes(spool);
+    *input = sw_bucket_stream(spool, 0);
     SW_NEED(stream->ctx, *input);
-    if (!(*input)->again) {
-        const size_t room = sequence->memory / 3 - SW_MIN(sequence->held, sequence->memory / 3);
-        sw_partitioner *spool = sw_spool(stream->heap, *input, room);
-        SW_NEED(stream->ctx, spool);
-        sequence->held += sw_partitioner_bytes(spool);
-        *input = sw_bucket_stream(spool, 0);
-        SW_NEED(stream->ctx, *input);
-    }
     sw_heap_adopt(stream->heap, (*input)->heap);
     return SW_OK;
+}
+
+sw_status sw_sequence_keep(sw_sequence *sequence, sw_stream **input)
+{
+    SW_NEED(sequence->stream.ctx, *input);
+    if (!(*input)->again)
+        return sw_sequence_spool(sequence, input);
+    sw_heap_adopt(sequence->stream.heap, (*input)->heap);
+    return SW_OK;
+}
+
+bool sw_fit_together(const sw_stream *a, const sw_stream *b)
+{
+    return a->least_memory + b->least_memory <= sw_memory_total(a->ctx) / 2;
 }
 
 sw_stream *sw_again_range(sw_stream *kept, int first, int count)

@@ -30,6 +30,12 @@ void sw_sequence_adopt(sw_sequence *sequence, sw_stream *input);
  * owns it. Only from the step of an elastic sequence. */
 SW_MUST_CHECK sw_status sw_sequence_keep(sw_sequence *sequence, sw_stream **input);
 
+/* The same, but always through a spool, which may take less memory to read than the input does. */
+SW_MUST_CHECK sw_status sw_sequence_spool(sw_sequence *sequence, sw_stream **input);
+
+/* Whether two streams can be read at once, and leave room for the rest of the plan. */
+bool sw_fit_together(const sw_stream *a, const sw_stream *b);
+
 /* Opens a stream that has `again` once more: columns [first, first + count), or all. */
 sw_stream *sw_again_range(sw_stream *kept, int first, int count);
 sw_stream *sw_again(sw_stream *kept);

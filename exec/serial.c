@@ -58,7 +58,7 @@ static sw_status take_turn(sw_serial *serial, serial_lane *lane)
     SW_TRY(sw_turn_wait(serial->turn, lane->morsel));
     sw_table *held = lane->held;
     while (lane->stepped < held->rows && !serial->stopped && lane->made->used_bytes < serial->made_bytes) {
-        size_t taken = SW_MIN((size_t)SW_BATCH_ROWS, held->rows - lane->stepped);
+        size_t taken = SW_MIN(serial->batch_rows, held->rows - lane->stepped);
         SW_TRY(sw_check(serial->stream.ctx));
         SW_TRY(serial->kind->step(serial, sw_table_view(held, lane->stepped, taken), lane->made, &taken));
         lane->stepped += taken;

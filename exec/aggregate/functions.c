@@ -3,6 +3,8 @@
 
 #include <math.h>
 
+#include "core/cast.h"
+
 /* ---- Type rules ---- */
 
 static sw_status refuse(sw_heap *heap, const sw_expr *call, int arg, const char *wanted)
@@ -140,22 +142,6 @@ static sw_status bind_implode(sw_heap *heap, sw_expr *call)
 
 /* ---- Results ---- */
 
-static sw_wide power_of_ten(int exponent)
-{
-    sw_wide power = 1;
-    while (exponent--)
-        power *= 10;
-    return power;
-}
-
-sw_sum_range sw_sum_range_of(sw_type type)
-{
-    if (type.kind == SW_DECIMAL)
-        return (sw_sum_range){1 - power_of_ten(type.precision), power_of_ten(type.precision) - 1};
-    return sw_storage_of(type) == SW_WIDES ? (sw_sum_range){0, UINT64_MAX}
-                                           : (sw_sum_range){INT64_MIN, INT64_MAX};
-}
-
 sw_status sw_fail_overflow(sw_ctx *ctx, const char *name, const sw_expr *call)
 {
     const sw_expr *value = call->args[0];
@@ -190,10 +176,11 @@ static sw_status finish_sum(const sw_finishing *groups, sw_vector *result)
     const sw_vector *sums = groups->states[0];
     if (sums->storage == SW_FLOATS)
         return finish_state(groups, result);
-    const sw_sum_range range = sw_sum_range_of(groups->call->type);
+    sw_wide least = 0, most = 0;
+    sw_type_range(groups->call->type, &least, &most);
     bool overflows = false;
     for (size_t i = 0; i < groups->rows; i++)
-        overflows |= (sums->wides[i] < range.least || sums->wides[i] > range.most) && sw_is_valid(sums, i);
+        overflows |= (sums->wides[i] < least || sums->wides[i] > most) && sw_is_valid(sums, i);
     if (overflows)
         return sw_fail_overflow(groups->ctx, groups->name, groups->call);
     if (groups->space->storage == SW_WIDES)
@@ -223,7 +210,7 @@ static sw_status finish_mean(const sw_finishing *groups, sw_vector *result)
     if (sums->storage == SW_FLOATS) {
         divide(sums->floats, counts, groups->rows, space->floats);
     } else if (space->storage == SW_FLOATS) {
-        const double scale = (double)power_of_ten(groups->call->args[0]->type.scale);
+        const double scale = (double)sw_ten_to(groups->call->args[0]->type.scale);
         for (size_t i = 0; i < groups->rows; i++)
             space->floats[i] = wide_to_float(sums->wides[i]) / ((double)counts[i] * scale);
     } else {

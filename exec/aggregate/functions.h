@@ -54,10 +54,4 @@ static inline const sw_aggregate *sw_aggregate_of(const sw_expr *call)
 SW_MUST_CHECK sw_status sw_bind_sum(sw_heap *heap, sw_expr *call);
 SW_MUST_CHECK sw_status sw_bind_float(sw_heap *heap, sw_expr *call);
 
-/* The exact sums that a type holds, both ends included. */
-typedef struct {
-    sw_wide least, most;
-} sw_sum_range;
-sw_sum_range sw_sum_range_of(sw_type type);
-
 sw_status sw_fail_overflow(sw_ctx *ctx, const char *name, const sw_expr *call);

@@ -46,23 +46,21 @@ static sw_aggregate_method method_of(const sw_named_expr *aggregate)
 }
 
 /* The columns that a pass reads. With several passes, the input can be opened again. */
-static sw_stream *read_for(const group_stream *group, const sw_named_expr *aggregates, int count)
+static sw_stream *read_for(const group_stream *group, sw_heap *scratch, const sw_named_expr *aggregates,
+                           int count)
 {
     sw_stream *input = group->input;
-    int *columns = sw_column_range(input->heap, 0, input->schema->count);
-    bool *taken = SW_NEW(input->heap, bool, input->schema->count);
+    int *columns = sw_column_range(scratch, 0, input->schema->count);
+    bool *taken = SW_NEW(scratch, bool, input->schema->count);
     if (!columns || !taken)
         return NULL;
     int width = group->key_count;
     for (int i = 0; i < count; i++) {
         for (int arg = 0; arg < aggregates[i].expr->arg_count; arg++) {
-            const sw_expr *value = aggregates[i].expr->args[arg];
-            const int column =
-                value->kind == SW_EXPR_COLUMN ? sw_schema_find(input->schema, value->column) : -1;
-            if (column >= 0 && !taken[column]) {
-                taken[column] = true;
+            const int column = sw_schema_find(input->schema, aggregates[i].expr->args[arg]->column);
+            if (!taken[column])
                 columns[width++] = column;
-            }
+            taken[column] = true;
         }
     }
     return group->pass_count > 1 ? input->again(input, columns, width) : sw_pick(input, columns, width);
@@ -71,20 +69,23 @@ static sw_stream *read_for(const group_stream *group, const sw_named_expr *aggre
 /* Gives the keys, and then the aggregates of this pass. */
 static sw_stream *run_pass(const group_stream *group, int pass)
 {
-    sw_named_expr *own = SW_NEW(group->sequence.stream.heap, sw_named_expr, group->aggregate_count);
+    sw_heap *scratch = sw_heap_new(group->sequence.stream.heap);
+    sw_named_expr *own = SW_NEW(scratch, sw_named_expr, group->aggregate_count);
     if (!own)
         return NULL;
     int count = 0;
     for (int i = 0; i < group->aggregate_count; i++)
         if (group->pass_of[i] == pass)
             own[count++] = group->aggregates[i];
-    sw_stream *rows = read_for(group, own, count);
+    sw_stream *rows = read_for(group, scratch, own, count);
     switch (method_of(own)) {
-    case SW_BY_STATES: return by_states(rows, group->keys, group->key_count, own, count);
-    case SW_BY_DISTINCT: return count_distinct(rows, group->keys, group->key_count, own, count);
-    case SW_BY_RANK: return sw_group_quantiles(rows, group->key_count, own, count);
-    default: return sw_group_lists(rows, group->key_count, own, count);
+    case SW_BY_STATES: rows = by_states(rows, group->keys, group->key_count, own, count); break;
+    case SW_BY_DISTINCT: rows = count_distinct(rows, group->keys, group->key_count, own, count); break;
+    case SW_BY_RANK: rows = sw_group_quantiles(rows, group->key_count, own, count); break;
+    default: rows = sw_group_lists(rows, group->key_count, own, count);
     }
+    sw_heap_free(scratch);
+    return rows;
 }
 
 typedef struct {
@@ -110,6 +111,24 @@ static sw_status pad(sw_map *map, sw_map_lane *lane, const sw_batch *batch)
     return SW_OK;
 }
 
+/* Builds each pass only when its time has come, since there may be hundreds. */
+typedef struct {
+    sw_sequence sequence;
+    const group_stream *group;
+} pass_sequence;
+
+static sw_status next_pass(sw_sequence *sequence, sw_stream **part)
+{
+    const group_stream *group = ((pass_sequence *)sequence)->group;
+    padding_map *padding =
+        sw_map_new(run_pass(group, sequence->parts), sizeof *padding, sequence->stream.schema, pad);
+    SW_NEED(sequence->stream.ctx, padding);
+    padding->group = group;
+    padding->pass = sequence->parts;
+    *part = &padding->map.stream;
+    return SW_OK;
+}
+
 static sw_status run_passes(sw_sequence *sequence, sw_stream **part)
 {
     group_stream *group = (group_stream *)sequence;
@@ -119,20 +138,17 @@ static sw_status run_passes(sw_sequence *sequence, sw_stream **part)
         return SW_OK;
     }
     SW_TRY(sw_sequence_keep(sequence, &group->input));
-    sw_stream **passes = SW_NEW(stream->heap, sw_stream *, group->pass_count);
+    pass_sequence *passes =
+        sw_sequence_new(stream->ctx, sizeof *passes, stream->schema, next_pass, group->pass_count);
     sw_fold *folds = SW_NEW(stream->heap, sw_fold, group->aggregate_count);
     SW_NEED(stream->ctx, passes && folds);
-    for (int pass = 0; pass < group->pass_count; pass++) {
-        padding_map *padding = sw_map_new(run_pass(group, pass), sizeof *padding, stream->schema, pad);
-        SW_NEED(stream->ctx, padding);
-        padding->group = group;
-        padding->pass = pass;
-        passes[pass] = &padding->map.stream;
-    }
+    passes->group = group;
+    passes->sequence.stream.row_estimate = group->input->row_estimate;
+    passes->sequence.stream.least_memory = SW_MIN(group->input->least_memory, sequence->memory / 2);
     /* Each column has at most one value in a group. */
     for (int i = 0; i < group->aggregate_count; i++)
         folds[i] = SW_FOLD_MAX;
-    *part = sw_combine(sw_concat(passes, group->pass_count), group->key_count, folds, group->aggregate_count);
+    *part = sw_combine(&passes->sequence.stream, group->key_count, folds, group->aggregate_count);
     return SW_OK;
 }
 

@@ -67,12 +67,16 @@ static sw_status join_streaming(asof_stream *asof, sw_stream **joined)
     const bool grouped = asof->keys.by_count;
     if (grouped && !can_keep_latest(asof))
         return SW_OK;
+    if (!sw_fit_together(asof->left, asof->right))
+        SW_TRY(sw_sequence_spool(sequence, &asof->right));
     SW_TRY(sw_sequence_keep(sequence, &asof->right));
     if (!asof->right_ascending)
         SW_TRY(check_right(asof));
     if (!asof->right_ascending)
         return SW_OK;
     asof->resume_at = -1;
+    if (!sw_fit_together(asof->left, asof->right))
+        SW_TRY(sw_sequence_spool(sequence, &asof->left));
     if (grouped) {
         SW_TRY(sw_sequence_keep(sequence, &asof->left));
         *joined = sw_asof_latest(sw_again(asof->left), sw_again(asof->right), &asof->keys,
@@ -120,7 +124,9 @@ static sw_status next_part(sw_sequence *sequence, sw_stream **part)
         SW_TRY(join_streaming(asof, &joined));
     if (!joined && asof->resume_at >= 0)
         SW_TRY(join_by_group(asof, &joined));
-    *part = sw_reinterpret(sw_pick(joined, asof->columns, schema->count), schema);
+    *part = sw_pick(joined, asof->columns, schema->count);
+    if (*part)
+        (*part)->schema = schema;
     return SW_OK;
 }
 

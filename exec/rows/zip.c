@@ -69,14 +69,14 @@ typedef struct {
 static sw_status spool_right(sw_sequence *sequence, sw_stream **part)
 {
     blocking_zip *zip = (blocking_zip *)sequence;
-    SW_TRY(sw_sequence_keep(sequence, &zip->right));
+    SW_TRY(sw_sequence_spool(sequence, &zip->right));
     *part = zip_steady(zip->left, zip->right);
     return SW_OK;
 }
 
 sw_stream *sw_zip(sw_stream *left, sw_stream *right)
 {
-    if (!left || !right || !right->elastic)
+    if (!left || !right || (!right->elastic && sw_fit_together(left, right)))
         return zip_steady(left, right);
     const sw_schema *schema = sw_schemas_beside(left->ctx, left->schema, right->schema);
     blocking_zip *zip = sw_sequence_new(left->ctx, sizeof *zip, schema, spool_right, 1);

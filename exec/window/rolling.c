@@ -8,6 +8,7 @@
 #include <math.h>
 
 #include "core/calendar.h"
+#include "core/cast.h"
 #include "exec/aggregate/functions.h"
 #include "exec/window/calls.h"
 
@@ -192,7 +193,8 @@ SW_INLINE sw_status roll(total_kind kind, bool averages, sw_window_call *call, c
     const bool by_key = call->options->has_order;
     const sw_vector *by = &rows->batch->columns[call->partition_count];
     const sw_column results = sw_window_results(call, rows, true);
-    const sw_sum_range range = sw_sum_range_of(call->call.expr->type);
+    sw_wide least = 0, most = 0;
+    sw_type_range(call->call.expr->type, &least, &most);
     const int64_t least_values = SW_MAX(call->options->least_values, kind == MOMENTS ? 2 : 1);
     for (size_t i = 0; i < rows->batch->rows; i++) {
         const int64_t row = rows->first + (int64_t)i;
@@ -210,7 +212,7 @@ SW_INLINE sw_status roll(total_kind kind, bool averages, sw_window_call *call, c
             results.floats[i] = sqrt(all.squares / (double)(all.count - 1));
         else if (kind == FLOAT_SUM)
             results.floats[i] = averages ? all.sum / (double)all.count : all.sum;
-        else if (results.valid[i] && (all.overflowed || all.exact < range.least || all.exact > range.most))
+        else if (results.valid[i] && (all.overflowed || all.exact < least || all.exact > most))
             return sw_fail_overflow(sw_heap_ctx(call->heap), call->call.name, call->call.expr);
         else if (results.storage == SW_INTS)
             results.ints[i] = (int64_t)all.exact;

@@ -1,4 +1,5 @@
 /* The window functions that need one other row, or a running count or total. */
+#include "core/cast.h"
 #include "exec/aggregate/functions.h"
 #include "exec/window/calls.h"
 
@@ -81,14 +82,15 @@ static bool sum_ints(sum_call *sum, const sw_window_rows *rows, sw_vector x, int
 
 static bool sum_wides(sum_call *sum, const sw_window_rows *rows, sw_vector x, sw_wide *totals)
 {
-    const sw_sum_range range = sw_sum_range_of(sum->call.call.expr->type);
+    sw_wide least = 0, most = 0;
+    sw_type_range(sum->call.call.expr->type, &least, &most);
     sw_wide total = sum->total.w;
     bool overflows = false;
     for (size_t i = 0; i < rows->batch->rows; i++) {
         total = starts_partition(rows, i) ? 0 : total;
         if (sw_is_valid(&x, i))
             overflows |= __builtin_add_overflow(total, x.storage == SW_INTS ? x.ints[i] : x.wides[i], &total);
-        overflows |= total < range.least || total > range.most;
+        overflows |= total < least || total > most;
         totals[i] = total;
     }
     sum->total.w = total;
