@@ -5,11 +5,12 @@ import csv
 import itertools
 import random
 import statistics
+import subprocess
 from collections import defaultdict
 from pathlib import Path
 
 import pytest
-from helpers import bounded, lines, write
+from helpers import BINARY, bounded, lines, write
 
 ROWS = 9000
 SCAN = 'scan("t.csv")'
@@ -182,3 +183,29 @@ def test_half_megabyte_strings_stay_within_the_limit(plan):
     bounded(f'{plan}.select([col("s").str_slice(0, 2), "g"])', "out.csv", 32)
     found = [cell(line.split(",")[0]) for line in Path("out.csv").read_text().split()[1:]]
     assert found == list(LONG_TEXT_PLANS[plan])
+
+
+def test_asof_goes_on_when_its_groups_outgrow_memory():
+    table("t.csv", "t,g", [(t, t % 200_000) for t in range(250_000)])
+    right = f'{SCAN}.with_columns(col("t").alias("v"))'
+    agrees = '(col("v") == col("t")) & (col("t") + 1 == row_number())'
+    joined = f'{SCAN}.join_asof({right}, ("t", "t"), by=[("g", "g")]).select(({agrees}).alias("n"))'
+    bounded(f'{joined}.select(col("n").sum())', "out.csv", 32)
+    assert Path("out.csv").read_text() == "n\n250000\n"
+
+
+def test_hundreds_of_medians_stay_within_the_limit():
+    names = [f"c{n}" for n in range(200)]
+    table("t.csv", ",".join(names), [range(row, row + 200) for row in range(3)])
+    medians = ", ".join(f'col("{name}").median()' for name in names)
+    bounded(f"{SCAN}.select([{medians}])", "out.csv", 32)
+    assert Path("out.csv").read_text().split()[1] == ",".join(f"{n}.0" for n in range(1, 201))
+
+
+def test_limit_stops_an_endless_input():
+    with subprocess.Popen(["yes", "7"], stdout=subprocess.PIPE) as endless:
+        plan = 'scan_csv("-", header=False).limit(3000000).select(len().alias("n"))'
+        command = [BINARY, "run", "-q", "-e", plan, "-o", "-", "--threads", "3"]
+        done = subprocess.run(command, stdin=endless.stdout, capture_output=True, timeout=60, check=True)
+        endless.kill()
+    assert done.stdout == b"n\n3000000\n"
