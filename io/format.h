@@ -70,6 +70,9 @@ typedef struct {
      * `add` takes rows from *first on, moves *first past them, and sets *full when the group must end. */
     sw_status (*add)(sw_encoder *encoder, int lane, const sw_batch *rows, size_t *first, bool *full);
     sw_status (*flush)(sw_encoder *encoder, int lane, sw_buffer *out, sw_buffer *index);
+    /* For a group too large for memory: called after `placed`, it gives the bytes that follow the group's
+     * `out`, a part at a time, and nothing at their end. May be NULL. */
+    sw_status (*rest)(sw_encoder *encoder, sw_buffer *out);
     /* Of each column, over the groups placed since the header. May be NULL. */
     const sw_stats *(*file_stats)(sw_encoder *encoder);
 } sw_encoder_class;

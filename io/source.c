@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "core/cast.h"
+#include "core/text.h"
 #include "io/dataset/listing.h"
 
 enum { LISTING_TRIES = 20 };
@@ -146,9 +147,10 @@ static sw_status list(sw_source *source, sw_listing *listing)
     if (count)
         qsort_r(files, count, sizeof *files, compare_listed, source);
     /* From here on, a file's `table` says only whether it has one. */
-    if (source->table_count)
+    if (listing->tables.data)
         qsort(listing->tables.data, (size_t)source->table_count, sizeof *source->tables, compare_tables);
     SW_TRY(choose_format(source, files, count));
+    SW_ASSERT(source->ctx, source->format);
     count = drop_strays(source, files, count);
     for (size_t i = 0; i < count; i++)
         source->has_loose_files |= files[i].table < 0;
@@ -282,6 +284,11 @@ sw_status sw_source_describe(sw_source *source)
         return sw_fail(source->ctx, SW_PLAN,
                        "file_column=\"%s\" is already a column of the input; choose another name",
                        file_column);
+    for (int i = 0; file_column && i < source->file_count; i++)
+        if (!sw_is_utf8(sw_str_of(source->files[i].path)))
+            return sw_fail(source->ctx, SW_DATA,
+                           "the name of %s is not UTF-8, so file_column cannot hold it; rename the file",
+                           source->files[i].path);
     if (file_column)
         SW_TRY(sw_schema_add(schema, file_column, SW_TYPE(SW_STR)));
     if (schema->count > SW_COLUMNS_MAX)

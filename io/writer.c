@@ -146,7 +146,7 @@ static sw_status gather_batch(writer *self, int lane, const sw_batch *rows)
     const sw_encoder *encoder = self->encoder;
     for (size_t first = 0, count; first < rows->rows; first += count) {
         sw_batch part = sw_batch_slice(rows, first, rows->rows - first, own->slice + rows->column_count);
-        if (own->skips_gathering)
+        if (encoder->ops->add && own->skips_gathering)
             return add_batch(self, lane, &part);
         if (!own->gathered)
             own->gathered = sw_table_new(self->work_heap, self->schema);

@@ -196,16 +196,16 @@ SW_INLINE sw_status add_as(sw_dictionary_builder *builder, sw_storage storage, c
     const uint8_t *valid = vector->valid;
     for (size_t first = 0; first < rows; first += STEP) {
         const size_t end = SW_MIN(rows, first + STEP);
-        uint32_t missed[STEP];
+        uint32_t missed[STEP] = {0};
         size_t count = 0;
         if (builder->text_bytes <= builder->count * SHORT_TEXT)
             count = look_once(builder, storage, vector, first, end, rows, codes, missed);
         else
             for (; count < end - first; count++)
                 missed[count] = (uint32_t)(first + count);
-        for (const uint32_t *row = missed; row < missed + count; row++)
-            if (!valid || valid[*row])
-                SW_TRY(code_of(builder, storage, vector->values, *row, &codes[*row]));
+        for (size_t i = 0; i < count; i++)
+            if (!valid || valid[missed[i]])
+                SW_TRY(code_of(builder, storage, vector->values, missed[i], &codes[missed[i]]));
     }
     for (size_t row = 0; valid && row < rows; row++)
         codes[row] &= -(uint32_t)valid[row];

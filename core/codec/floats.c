@@ -57,7 +57,7 @@ static size_t sample_cost(const double *samples, size_t count, double power, boo
         distance_bits = SW_MAX(distance_bits, sw_bit_width(size) + 1);
     }
     *is_near = distance_bits <= 8;
-    return (size_t)sw_bit_width((uint64_t)(max - min)) + inexact * (size_t)distance_bits / count;
+    return (size_t)sw_bit_width((uint64_t)(max - min)) + inexact * (size_t)distance_bits / SW_MAX(count, 1);
 }
 
 static int choose_digits(const double *values, size_t count)

@@ -90,6 +90,7 @@ static sw_status describe_file(describer *self, const sw_input_file *input, sw_n
     sw_file *file = NULL;
     sw_write_options description = {0};
     SW_TRY(sw_native_open(bytes.heap, input, &file, &described->summary, &bytes));
+    SW_ASSERT(source->ctx, file);
     SW_TRY(find_description(self, file, (sw_str){bytes.data, bytes.size}, &description));
     sw_heap_free(bytes.heap);
     described->schema = description.schema;

@@ -112,7 +112,15 @@ static const sw_stats *file_stats(sw_encoder *encoder)
     return ((native_encoder *)encoder)->stats;
 }
 
-static const sw_encoder_class NATIVE_ENCODER = {header, encode, placed, footer, add, flush, file_stats};
+static const sw_encoder_class NATIVE_ENCODER = {
+    .header = header,
+    .encode = encode,
+    .placed = placed,
+    .footer = footer,
+    .add = add,
+    .flush = flush,
+    .file_stats = file_stats,
+};
 
 sw_encoder *sw_native_new_encoder(sw_heap *heap, const sw_write_options *options)
 {

@@ -43,6 +43,19 @@ static sw_status park_footer(sw_write_target *target)
     return SW_OK;
 }
 
+static sw_status append_rest(sw_write_target *target)
+{
+    sw_buffer part = {.heap = target->file_heap};
+    do {
+        part.size = 0;
+        SW_TRY(target->encoder->ops->rest(target->encoder, &part));
+        if (part.size)
+            SW_TRY(sw_append(&target->output, part.data, part.size));
+    } while (part.size);
+    sw_buffer_release(&part);
+    return SW_OK;
+}
+
 sw_status sw_target_add(sw_write_target *target, const sw_buffer *key, const sw_buffer *group,
                         const sw_buffer *index, uint64_t rows)
 {
@@ -62,7 +75,8 @@ sw_status sw_target_add(sw_write_target *target, const sw_buffer *key, const sw_
         if (target->footer.size > target->footer_memory)
             SW_TRY(park_footer(target));
     }
-    return sw_append(&target->output, group->data, group->size);
+    SW_TRY(sw_append(&target->output, group->data, group->size));
+    return encoder->ops->rest ? append_rest(target) : SW_OK;
 }
 
 static sw_status append_parked(sw_write_target *target)
