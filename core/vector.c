@@ -98,13 +98,21 @@ size_t sw_batch_memory(const sw_ctx *ctx, const sw_schema *schema)
 
 size_t sw_select(const uint8_t *mask, size_t count, uint32_t *rows)
 {
+    typedef uint32_t four __attribute__((vector_size(16)));
+    /* For each pattern of four bytes, the places of its ones. */
+    static const four places[16] = {{0},    {0},       {1},       {0, 1},      {2},    {0, 2},
+                                    {1, 2}, {0, 1, 2}, {3},       {0, 3},      {1, 3}, {0, 1, 3},
+                                    {2, 3}, {0, 2, 3}, {1, 2, 3}, {0, 1, 2, 3}};
     size_t found = 0, row = 0;
-    for (; row + 8 <= count; row += 8) {
-        if (!sw_load64(mask + row))
+    for (; row + 16 <= count; row += 16) {
+        if (!(sw_load64(mask + row) | sw_load64(mask + row + 8)))
             continue;
-        for (size_t i = row; i < row + 8; i++) {
-            rows[found] = (uint32_t)i;
-            found += mask[i];
+        four first = (four){0} + (uint32_t)row;
+        for (size_t i = row; i < row + 16; i += 4, first += 4) {
+            const uint32_t bytes = sw_load32(mask + i);
+            const four numbers = first + places[bytes * 0x01020408U >> 24 & 15];
+            memcpy(rows + found, &numbers, sizeof numbers);
+            found += bytes * 0x01010101U >> 24;
         }
     }
     for (; row < count; row++) {

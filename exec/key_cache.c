@@ -100,7 +100,7 @@ sw_status sw_key_cache_locate(sw_key_cache *cache, const sw_batch *rows, uint32_
         cell_count *= range.digits;
     }
     if (!same) {
-        const size_t affordable = SW_MIN(CELLS_MAX, sw_memory_total(sw_heap_ctx(cache->array.heap)) / 1024);
+        const size_t affordable = SW_MIN(CELLS_MAX, sw_memory_total(sw_heap_ctx(cache->array.heap)) / 256);
         cache->laid_out = cell_count <= SW_MIN(cache->credit, affordable);
         if (!cache->laid_out) {
             cache->resting = REST_BATCHES;

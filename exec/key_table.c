@@ -8,7 +8,7 @@
 #include "core/hash.h"
 #include "exec/key_cache.h"
 
-enum { SLOT_BITS_MIN = 6, SLOT_BITS_MAX = 31, PREFETCH_ROWS = 24 };
+enum { SLOT_BITS_MIN = 6, SLOT_BITS_MAX = 31, ROOMY_SLOTS_MAX = 32 * 1024, PREFETCH_ROWS = 24 };
 
 struct sw_key_table {
     sw_heap *heap;
@@ -16,6 +16,7 @@ struct sw_key_table {
     sw_buffer memory;
     uint32_t *slots;
     int slot_bits;
+    bool mostly_known; /* The last batch's keys. */
     sw_key_cache *cache;
     sw_table *uncached; /* The rows that the cache did not know. */
 };
@@ -34,10 +35,16 @@ static uint32_t slot_mask(const sw_key_table *table)
     return ((uint32_t)1 << table->slot_bits) - 1;
 }
 
+/* While the slots fit in cache, fewer collisions are worth more of them. */
+static size_t slots_for(size_t keys)
+{
+    return SW_MAX(2 * keys, SW_MIN(8 * keys + 1, ROOMY_SLOTS_MAX));
+}
+
 static sw_status make_slots(sw_key_table *table, size_t keys)
 {
     sw_ctx *ctx = sw_heap_ctx(table->heap);
-    table->slot_bits = SW_MAX(sw_bit_width(2 * SW_MAX(keys, 1) - 1), SLOT_BITS_MIN);
+    table->slot_bits = SW_MAX(sw_bit_width(slots_for(keys) - 1), SLOT_BITS_MIN);
     SW_ASSERT(ctx, table->slot_bits <= SLOT_BITS_MAX);
     const size_t bytes = sizeof *table->slots << table->slot_bits;
     table->slots = sw_buffer_scratch(&table->memory, bytes);
@@ -70,6 +77,7 @@ sw_status sw_key_table_reset(sw_key_table *table, size_t expected)
 {
     sw_table_clear(table->keys);
     sw_key_cache_clear(table->cache);
+    table->mostly_known = false;
     SW_TRY(sw_table_reserve(table->keys, expected));
     return make_slots(table, expected);
 }
@@ -126,6 +134,7 @@ static void start_lookup(const sw_key_table *table, const sw_batch *batch, looku
     sw_hash_rows(batch->columns, table->keys->column_count, batch->rows, 0, hashes);
     rows->has_runs = split_hashes(hashes, batch->rows, slot_mask(table), rows) < batch->rows / 2;
     rows->pending_count = batch->rows;
+    rows->matched_count = 0;
     if (!rows->has_runs)
         return;
     memset(rows->starts_run, 0, batch->rows);
@@ -149,12 +158,37 @@ static void finish_lookup(const lookup *rows, size_t count, uint32_t *restrict i
     }
 }
 
+SW_VECTORIZED static void classify(const uint32_t *restrict entries, size_t count, uint32_t mask, bool adding,
+                                   lookup *restrict rows, uint32_t *restrict ids)
+{
+    uint8_t matches[SW_BATCH_ROWS], goes_on[SW_BATCH_ROWS];
+    for (size_t i = 0; i < count; i++) {
+        const uint32_t is_empty = !entries[i], is_other = !is_empty & ((entries[i] ^ rows->tag[i]) > mask);
+        ids[i] = (entries[i] & mask) - 1;
+        rows->slot[i] = (rows->slot[i] + !is_empty) & mask;
+        matches[i] = (uint8_t)(1 - is_empty - is_other);
+        goes_on[i] = (uint8_t)(is_other | (is_empty & adding));
+    }
+    rows->matched_count = sw_select(matches, count, rows->matched);
+    rows->pending_count = sw_select(goes_on, count, rows->pending);
+}
+
+/* Looks at every row's first slot with vector instructions. That settles most, unless most are new. */
+static void probe_first_slots(const sw_key_table *table, bool adding, lookup *rows, uint32_t *ids)
+{
+    uint32_t entries[SW_BATCH_ROWS];
+    if (rows->has_runs)
+        return;
+    sw_gather_values(table->slots, sizeof *entries, rows->slot, rows->pending_count, entries);
+    classify(entries, rows->pending_count, slot_mask(table), adding, rows, ids);
+}
+
 /* Takes each pending row to a slot with its hash bits, or to an empty one, which it claims if `adding`. */
 SW_INLINE void probe(const sw_key_table *table, bool adding, lookup *restrict rows, uint32_t *restrict ids)
 {
     uint32_t *restrict slots = table->slots;
     const uint32_t mask = slot_mask(table), first_fresh = (uint32_t)table->keys->rows;
-    size_t matched = 0, fresh = 0;
+    size_t matched = rows->matched_count, fresh = 0;
     for (size_t count = rows->pending_count, again; count; count = again) {
         again = 0;
         for (size_t i = 0; i < count; i++) {
@@ -226,6 +260,7 @@ SW_VECTORIZED static void verify(const sw_key_table *table, const sw_batch *batc
         default: compare_as(SW_INTS, given, stored, rows->matched, count, ids, differs);
         }
     }
+    rows->matched_count = 0;
     rows->pending_count = sw_select(differs, count, rows->pending);
     for (size_t i = 0; i < rows->pending_count; i++)
         rows->pending[i] = rows->matched[rows->pending[i]];
@@ -252,15 +287,19 @@ static sw_status add_by_hash(sw_key_table *table, const sw_batch *batch, uint32_
 {
     lookup rows;
     const size_t most_keys = table->keys->rows + batch->rows;
-    if (most_keys > slot_mask(table) / 2 + 1)
+    if (slots_for(most_keys) > (size_t)slot_mask(table) + 1)
         SW_TRY(grow(table, most_keys, &rows));
     start_lookup(table, batch, &rows);
-    while (rows.pending_count) {
+    const size_t keys_before = table->keys->rows;
+    if (table->mostly_known)
+        probe_first_slots(table, true, &rows, ids);
+    while (rows.pending_count || rows.matched_count) {
         probe(table, true, &rows, ids);
         SW_TRY(sw_table_append(table->keys, batch, rows.fresh, rows.fresh_count));
         verify(table, batch, &rows, ids);
     }
     finish_lookup(&rows, batch->rows, ids);
+    table->mostly_known = table->keys->rows - keys_before < batch->rows / 2;
     return SW_OK;
 }
 
@@ -293,7 +332,8 @@ void sw_key_table_find(const sw_key_table *table, const sw_batch *rows, uint32_t
     }
     lookup sought;
     start_lookup(table, rows, &sought);
-    while (sought.pending_count) {
+    probe_first_slots(table, false, &sought, ids);
+    while (sought.pending_count || sought.matched_count) {
         probe(table, false, &sought, ids);
         verify(table, rows, &sought, ids);
     }

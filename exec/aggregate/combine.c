@@ -62,12 +62,12 @@ static sw_status empty_table(void *arg, int lane)
     return SW_OK;
 }
 
-/* With n rows drawn from d groups, about n * n / 2d are repeats. */
+/* If r of n rows are repeats, they were drawn from about n * n / 2r - n / 3 groups. */
 static bool outgrows_table(const combine *self, const input_lane *state)
 {
     const double rows = (double)state->rows, groups = (double)state->groups->count;
     const double fitting = groups * (double)self->table_bytes / (double)sw_groups_used_bytes(state->groups);
-    return rows * rows / 2 > (rows - groups) * SW_MIN(fitting, GROUPS_MAX);
+    return rows * rows / 2 > (rows - groups) * (SW_MIN(fitting, GROUPS_MAX) + rows / 3);
 }
 
 static sw_status merge_rows(combine *self, int lane, const sw_batch *rows)

@@ -10,6 +10,7 @@
 enum {
     SAMPLE_ROWS_PER_BUCKET = 64,
     SAMPLE_PAGES_PER_BUCKET = 3,
+    SEARCHES = 8,
     TREE_DEPTH_MAX = 8, /* Below this, rows are compared one by one. */
 };
 
@@ -17,8 +18,9 @@ typedef struct node {
     uint32_t first, end; /* Its splitters. */
     sw_key_depth depth;  /* After the prefix. */
     sw_str prefix;
-    int word_count; /* 0 in a leaf. */
-    int64_t *words; /* Distinct, and padded to a power of two. */
+    int word_count;         /* 0 in a leaf. */
+    int64_t *words;         /* Distinct, and padded to a power of two. */
+    uint16_t *bucket_below; /* Each word, and the end. */
     struct node *children;
 } node;
 
@@ -110,19 +112,22 @@ static sw_status grow_tree(const sw_splitters *splitters, node *at, int level, c
     const size_t padded = (size_t)1 << sw_bit_width(count);
     at->words = SW_NEW(splitters->heap, int64_t, padded);
     at->children = SW_NEW(splitters->heap, node, count);
-    SW_NEED(sw_heap_ctx(splitters->heap), at->words && at->children);
+    at->bucket_below = SW_NEW(splitters->heap, uint16_t, count + 1);
+    SW_NEED(sw_heap_ctx(splitters->heap), at->words && at->children && at->bucket_below);
     sw_key_words(&splitters->rows, splitters->own, at->depth, numbers + at->first, count, at->words);
     for (uint32_t first = 0, end; first < count; first = end) {
         const int64_t word = at->words[first];
         for (end = first + 1; end < count && at->words[end] == word;)
             end++;
         node *child = &at->children[at->word_count];
+        at->bucket_below[at->word_count] = splitters->bucket_of_place[(size_t)2 * (at->first + first)];
         at->words[at->word_count++] = word;
         *child = (node){.first = at->first + first,
                         .end = at->first + end,
                         .depth = sw_key_deeper(&splitters->rows, splitters->own, at->depth, word)};
         SW_TRY(grow_tree(splitters, child, level + 1, numbers));
     }
+    at->bucket_below[at->word_count] = splitters->bucket_of_place[(size_t)2 * at->end];
     for (size_t i = (size_t)at->word_count; i < padded; i++)
         at->words[i] = INT64_MAX;
     return SW_OK;
@@ -233,14 +238,17 @@ static size_t pass_prefix(const descent *way, const node *at, uint32_t *rows, si
     return left;
 }
 
-/* For each word, how many of the node's are smaller. All take each step together, so none waits. */
-static void search(const node *at, const int64_t *restrict words, size_t count, uint32_t *restrict found)
+/* For each word, how many of the node's are smaller. Several take each step together, so none waits. */
+SW_INLINE void search(const node *at, const int64_t *restrict words, int together, uint32_t *restrict found)
 {
-    const int64_t *restrict sorted = at->words;
-    memset(found, 0, count * sizeof *found);
-    for (uint32_t step = 1U << (sw_bit_width((uint64_t)at->word_count) - 1); step; step /= 2)
-        for (size_t i = 0; i < count; i++)
-            found[i] += step & -(uint32_t)(sorted[found[i] + step - 1] < words[i]);
+    size_t below[SEARCHES] = {0};
+    for (size_t step = (size_t)1 << (sw_bit_width((uint64_t)at->word_count) - 1); step; step /= 2) {
+        const int64_t *pivots = at->words + step - 1;
+        for (int i = 0; i < together; i++)
+            below[i] += step & -(size_t)(pivots[below[i]] < words[i]);
+    }
+    for (int i = 0; i < together; i++)
+        found[i] = (uint32_t)below[i];
 }
 
 static void descend(descent *way, const node *at, size_t first, size_t count)
@@ -257,17 +265,23 @@ static void descend(descent *way, const node *at, size_t first, size_t count)
     if (at->prefix.size)
         count = pass_prefix(way, at, rows, count);
     sw_key_words(way->keys, way->splitters->own, at->depth, rows, count, words);
-    search(at, words, count, found);
+    size_t searched = 0;
+    for (; searched + SEARCHES <= count; searched += SEARCHES)
+        search(at, words + searched, SEARCHES, found + searched);
+    for (; searched < count; searched++)
+        search(at, words + searched, 1, found + searched);
 
     const uint32_t children = (uint32_t)at->word_count;
+    const uint16_t *bucket_below = at->bucket_below;
+    const int64_t *node_words = at->words;
+    uint16_t *buckets = way->buckets;
     size_t ties = 0;
     for (size_t i = 0; i < count; i++) {
-        const uint32_t child = found[i], inside = child < children;
-        const uint32_t splitter = inside ? at->children[child * inside].first : at->end;
-        way->buckets[rows[i]] = way->splitters->bucket_of_place[(size_t)2 * splitter];
-        tied[ties] = rows[i];
+        const uint32_t child = found[i], row = rows[i];
+        buckets[row] = bucket_below[child];
+        tied[ties] = row;
         found[ties] = child;
-        ties += inside & (at->words[child] == words[i]);
+        ties += (child < children) & (node_words[child] == words[i]);
     }
     if (!ties)
         return;
