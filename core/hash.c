@@ -1,14 +1,6 @@
 #include "core/hash.h"
 
-#define XXH_INLINE_ALL
-#include <xxhash.h>
-
 static const uint64_t NULL_WORD = 0x5bd1e9955bd1e995U;
-
-uint64_t sw_hash_long_str(sw_str text, uint64_t seed)
-{
-    return XXH3_64bits(text.data, text.size) + seed;
-}
 
 SW_VECTORIZED static void mix_words(const uint64_t *restrict words, size_t stride,
                                     const uint8_t *restrict valid, size_t rows, uint64_t *restrict hashes)
@@ -24,16 +16,27 @@ SW_VECTORIZED static void mix_words(const uint64_t *restrict words, size_t strid
     }
 }
 
-SW_VECTORIZED static void mix_strs(const sw_str *restrict strs, const uint8_t *restrict valid, size_t rows,
-                                   uint64_t *restrict hashes)
+SW_VECTORIZED static void digest_strs(const sw_str *restrict strs, size_t count, uint64_t *restrict digests)
 {
-    for (size_t i = 0; i < rows; i++) {
-        if (valid && !valid[i])
-            hashes[i] = sw_hash_word(hashes[i] + NULL_WORD);
-        else if (strs[i].size > 16)
-            hashes[i] = sw_hash_word(hashes[i] + XXH3_64bits(strs[i].data, strs[i].size));
+    for (size_t i = 0; i < count; i++)
+        digests[i] = sw_digest_str(strs[i]);
+}
+
+static void mix_strs(const sw_vector *column, size_t rows, uint64_t *hashes)
+{
+    uint64_t digests[SW_BATCH_ROWS], of_entries[SW_BATCH_ROWS / 2];
+    const sw_dictionary *dictionary = column->dictionary;
+    const bool by_code = dictionary && dictionary->count <= SW_MIN(rows, SW_BATCH_ROWS) / 2;
+    if (by_code)
+        digest_strs(dictionary->values, dictionary->count, of_entries);
+    for (size_t first = 0; first < rows; first += SW_BATCH_ROWS) {
+        const size_t count = SW_MIN(rows - first, SW_BATCH_ROWS);
+        const sw_vector part = sw_vector_from(column, first);
+        if (by_code)
+            sw_gather_values(of_entries, sizeof *digests, part.codes, count, digests);
         else
-            hashes[i] = sw_hash_str(strs[i], hashes[i]);
+            digest_strs(part.strs, count, digests);
+        mix_words(digests, 1, part.valid, count, hashes + first);
     }
 }
 
@@ -53,7 +56,7 @@ void sw_hash_rows(const sw_vector *columns, int column_count, size_t rows, uint6
             mix_words(words, 2, column->valid, rows, hashes);
             mix_words(words + 1, 2, column->valid, rows, hashes);
             break;
-        case SW_STRS: mix_strs(column->strs, column->valid, rows, hashes); break;
+        case SW_STRS: mix_strs(column, rows, hashes); break;
         default: mix_words(words, 1, column->valid, rows, hashes);
         }
     }

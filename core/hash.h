@@ -18,17 +18,28 @@ SW_INLINE uint64_t sw_hash_fold(uint64_t a, uint64_t b)
     return (uint64_t)product ^ (uint64_t)(product >> 64);
 }
 
-uint64_t sw_hash_long_str(sw_str text, uint64_t seed);
+/* Reduces a string, which needs slack, to a word that is not yet well mixed. Each block of 32 bytes goes
+ * through NH, the sum of products in UMAC, which is a few vector instructions. */
+SW_INLINE uint64_t sw_digest_str(sw_str text)
+{
+    const sw_str_block keys = {0xa0761d6478bd642fU, 0xe7037ed1a0b428dbU, 0x8ebc6af09c88c6e3U,
+                               0x589965cc75374cc3U};
+    uint64_t digest = text.size;
+    for (size_t at = 0;; at += 32) {
+        const size_t left = text.size - at;
+        const sw_str_block words =
+            (SW_STR_BLOCK_AT(text.data + at) & SW_STR_BLOCK_MASK(SW_MIN(left, 32))) ^ keys;
+        const sw_str_block products = (words & UINT32_MAX) * (words >> 32) + words;
+        digest = digest * 0x9e3779b97f4a7c15U + ((products[0] + products[2]) + (products[1] + products[3]));
+        if (left <= 32)
+            return digest;
+        digest ^= digest >> 32;
+    }
+}
 
-/* Needs slack after the string. */
 SW_INLINE uint64_t sw_hash_str(sw_str text, uint64_t seed)
 {
-    if (text.size > 16)
-        return sw_hash_long_str(text, seed);
-    const uint64_t head = sw_load_prefix(text.data, text.size);
-    const uint64_t tail = text.size > 8 ? sw_load64(text.data + text.size - 8) : 0;
-    const uint64_t first = sw_hash_fold(head ^ seed ^ 0xa0761d6478bd642fU, 0x9e3779b97f4a7c15U);
-    return sw_hash_fold((first + text.size) ^ tail, 0xe7037ed1a0b428dbU);
+    return sw_hash_word(seed + sw_digest_str(text));
 }
 
 /* Hashes rows of several columns. Floats go by bit pattern, and all nulls hash alike. */

@@ -2,8 +2,8 @@
  * limit, so resident memory cannot pass it.
  *
  * Whether a request succeeds must depend on the bytes in use, not on how lanes happened to interleave.
- * So when enough is free but scattered, the block is mapped outside, and as many free pages inside are
- * retired (handed back to the system). */
+ * So when enough is free but scattered, an annex is mapped, and as many free pages are retired (handed
+ * back to the system) for as long as it stands. */
 #include "core/pool.h"
 
 #include <stdlib.h>
@@ -36,6 +36,11 @@ static bool open_region(sw_pool *pool)
     return true;
 }
 
+static void close_region(sw_pool *pool)
+{
+    (void)pool;
+}
+
 static sw_block *find_block(sw_pool *pool, size_t size)
 {
     (void)pool;
@@ -60,16 +65,15 @@ static int bin_of(size_t size)
     return (width - 1) * 4 + (int)(size >> (width - 3) & 3);
 }
 
-static sw_block *block_after(const sw_pool *pool, sw_block *block)
+static sw_block *block_after(sw_block *block)
 {
-    char *end = (char *)block + block->size;
-    return end < pool->start + pool->size ? (sw_block *)end : NULL;
+    return block->is_last ? NULL : (sw_block *)((char *)block + block->size);
 }
 
 static void enter_bin(sw_pool *pool, sw_block *block)
 {
     const int bin = bin_of(block->size);
-    sw_block *after = block_after(pool, block);
+    sw_block *after = block_after(block);
     if (after)
         after->size_before = block->size;
     block->is_free = true;
@@ -99,7 +103,7 @@ static bool open_region(sw_pool *pool)
     madvise(pool->mapping, pool->size + huge_page, MADV_NOHUGEPAGE);
     /* A small query then touches little. */
     madvise(pool->start + huge_page, pool->size - huge_page, MADV_HUGEPAGE);
-    *(sw_block *)pool->start = (sw_block){.size = pool->size};
+    *(sw_block *)pool->start = (sw_block){.size = pool->size, .is_last = true};
     enter_bin(pool, (sw_block *)pool->start);
     return true;
 }
@@ -109,7 +113,8 @@ static sw_block *cut(sw_pool *pool, sw_block *block, size_t size)
     leave_bin(pool, block);
     if (block->size > size) {
         sw_block *rest = (sw_block *)((char *)block + size);
-        *rest = (sw_block){.size = block->size - size, .size_before = size};
+        *rest = (sw_block){.size = block->size - size, .size_before = size, .is_last = block->is_last};
+        block->is_last = false;
         block->size = size;
         enter_bin(pool, rest);
     }
@@ -118,15 +123,17 @@ static sw_block *cut(sw_pool *pool, sw_block *block, size_t size)
 
 static void merge_free(sw_pool *pool, sw_block *block)
 {
-    sw_block *after = block_after(pool, block);
+    sw_block *after = block_after(block);
     if (after && after->is_free) {
         leave_bin(pool, after);
         block->size += after->size;
+        block->is_last = after->is_last;
     }
     sw_block *before = (sw_block *)((char *)block - block->size_before);
     if (block->size_before && before->is_free) {
         leave_bin(pool, before);
         before->size += block->size;
+        before->is_last = block->is_last;
         block = before;
     }
     enter_bin(pool, block);
@@ -149,7 +156,7 @@ static void restore_retired(sw_pool *pool)
         next = block->next;
         char *first;
         const size_t bytes = inner_pages(block, &first);
-        if (pool->retired_bytes - bytes < pool->outside_bytes)
+        if (pool->retired_bytes - bytes < pool->annex_bytes)
             continue;
         madvise(first, bytes, MADV_HUGEPAGE);
         pool->retired_bytes -= bytes;
@@ -163,8 +170,8 @@ static bool retire_enough(sw_pool *pool)
     const size_t page = (size_t)getpagesize();
     /* The smallest first, since they are the least use. */
     for (int bin = bin_of(4 * page); bin < SW_POOL_BINS; bin++) {
-        while (pool->bins[bin] && pool->retired_bytes < pool->outside_bytes) {
-            const size_t wanted = pool->outside_bytes - pool->retired_bytes + 2 * page;
+        while (pool->bins[bin] && pool->retired_bytes < pool->annex_bytes) {
+            const size_t wanted = pool->annex_bytes - pool->retired_bytes + 2 * page;
             sw_block *block = cut(pool, pool->bins[bin], SW_MIN(wanted, pool->bins[bin]->size));
             char *first;
             const size_t bytes = inner_pages(block, &first);
@@ -174,26 +181,41 @@ static bool retire_enough(sw_pool *pool)
             sw_block_link(&pool->retired, block);
         }
     }
-    return pool->retired_bytes >= pool->outside_bytes;
+    return pool->retired_bytes >= pool->annex_bytes;
 }
 
-static sw_block *map_outside(sw_pool *pool, size_t size)
+static bool add_annex(sw_pool *pool, size_t size)
 {
-    const size_t bytes = sw_round_up(size, (size_t)getpagesize());
-    pool->outside_bytes += bytes;
+    size = sw_round_up(size, (size_t)getpagesize());
+    pool->annex_bytes += size;
     sw_block *block = MAP_FAILED;
     if (retire_enough(pool))
-        block = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+        block = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (block == MAP_FAILED) {
-        pool->outside_bytes -= bytes;
-        return NULL;
+        pool->annex_bytes -= size;
+        return false;
     }
-    madvise(block, bytes, MADV_HUGEPAGE);
-    *block = (sw_block){.size = size, .is_outside = true};
-    return block;
+    madvise(block, size, MADV_HUGEPAGE);
+    *block = (sw_block){.size = size, .is_last = true, .starts_annex = true};
+    enter_bin(pool, block);
+    return true;
 }
 
-static sw_block *find_inside(sw_pool *pool, size_t size)
+static void drop_empty_annexes(sw_pool *pool)
+{
+    for (int bin = 0; pool->annex_bytes && bin < SW_POOL_BINS; bin++) {
+        for (sw_block *block = pool->bins[bin], *next; block; block = next) {
+            next = block->next;
+            if (!block->starts_annex || !block->is_last)
+                continue;
+            leave_bin(pool, block);
+            pool->annex_bytes -= block->size;
+            munmap(block, block->size);
+        }
+    }
+}
+
+static sw_block *find_free(sw_pool *pool, size_t size)
 {
     const int own_bin = bin_of(size);
     int tries = 16; /* Blocks in its own bin may be too small, and the search must stay short. */
@@ -210,24 +232,34 @@ static sw_block *find_inside(sw_pool *pool, size_t size)
 
 static sw_block *find_block(sw_pool *pool, size_t size)
 {
-    sw_block *block = find_inside(pool, size);
-    /* Pages stay retired for a while, as an outside block is often followed by another. */
-    if (!block && pool->retired_bytes > pool->outside_bytes + 2 * size + pool->size / 64) {
-        restore_retired(pool);
-        block = find_inside(pool, size);
-    }
-    return block ? block : map_outside(pool, size);
+    sw_block *block = find_free(pool, size);
+    if (block)
+        return block;
+    drop_empty_annexes(pool);
+    restore_retired(pool);
+    block = find_free(pool, size);
+    /* More requests like this one will follow, so the annex is larger where there are pages to spare. */
+    const size_t roomy = SW_MIN((pool->size - pool->used) / 4, 16 * SW_MIB);
+    if (!block && (add_annex(pool, SW_MAX(size, roomy)) || add_annex(pool, size)))
+        block = find_free(pool, size);
+    return block;
 }
 
 static void return_block(sw_pool *pool, sw_block *block)
 {
-    if (!block->is_outside) {
+    merge_free(pool, block);
+}
+
+/* Every block has been given back. */
+static void close_region(sw_pool *pool)
+{
+    while (pool->retired) {
+        sw_block *block = pool->retired;
+        sw_block_unlink(&pool->retired, block);
         merge_free(pool, block);
-        return;
     }
-    const size_t bytes = sw_round_up(block->size, (size_t)getpagesize());
-    munmap(block, bytes);
-    pool->outside_bytes -= bytes;
+    drop_empty_annexes(pool);
+    munmap(pool->mapping, pool->size + 2 * SW_MIB);
 }
 
 #endif
@@ -240,8 +272,7 @@ bool sw_pool_open(sw_pool *pool, size_t size)
 
 void sw_pool_close(sw_pool *pool)
 {
-    if (pool->mapping)
-        munmap(pool->mapping, pool->size + 2 * SW_MIB);
+    close_region(pool);
 }
 
 sw_block *sw_pool_take(sw_pool *pool, size_t size)

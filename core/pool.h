@@ -13,7 +13,8 @@ typedef struct sw_block {
     size_t size_before;           /* Of the neighbour below; 0 for the first. */
     struct sw_block *prev, *next; /* In its owner's list, or in a bin while it is free. */
     struct sw_heap *owner;
-    bool is_free, is_outside;
+    bool is_free, is_last;
+    bool starts_annex; /* It is the first of a mapping outside the pool's own. */
 } sw_block;
 
 typedef struct sw_pool {
@@ -23,7 +24,7 @@ typedef struct sw_pool {
     sw_block *bins[SW_POOL_BINS];
     uint64_t filled_bins[SW_POOL_BINS / 64];
     sw_block *retired;
-    size_t retired_bytes, outside_bytes;
+    size_t retired_bytes, annex_bytes;
 } sw_pool;
 
 bool sw_pool_open(sw_pool *pool, size_t size);

@@ -1,6 +1,7 @@
 #include "core/str.h"
 
 const char sw_zeros[128];
+const unsigned char sw_ones_then_zeros[64] = {[0 ... 31] = 0xff};
 
 static char lower(char c)
 {

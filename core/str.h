@@ -36,17 +36,24 @@ SW_INLINE uint64_t sw_load_prefix(const char *data, size_t size)
     return sw_load64(data) & (size >= 8 ? UINT64_MAX : ((uint64_t)1 << 8 * size) - 1);
 }
 
+/* Strings are compared and hashed 32 bytes at a time, which leaves most with no branch to guess. */
+typedef uint64_t sw_str_block __attribute__((vector_size(32), aligned(1), may_alias));
+#define SW_STR_BLOCK_AT(data) (*(const sw_str_block *)(data))
+
+/* Ones in its first `size` bytes, 0 to 32, and zeros after. */
+extern const unsigned char sw_ones_then_zeros[64];
+#define SW_STR_BLOCK_MASK(size) SW_STR_BLOCK_AT(sw_ones_then_zeros + 32 - (size))
+
 /* sw_str_equal without a call. Needs slack. */
 SW_INLINE bool sw_str_equal_padded(sw_str a, sw_str b)
 {
-    if (a.size != b.size)
-        return false;
-    if (a.size <= 8)
-        return sw_load_prefix(a.data, a.size) == sw_load_prefix(b.data, a.size);
-    uint64_t differs = sw_load64(a.data + a.size - 8) ^ sw_load64(b.data + a.size - 8);
-    for (size_t at = 0; at + 8 < a.size; at += 8)
-        differs |= sw_load64(a.data + at) ^ sw_load64(b.data + at);
-    return !differs;
+    const size_t size = a.size == b.size ? a.size : 0;
+    sw_str_block differs = {0};
+    size_t at = 0;
+    for (; at + 32 < size; at += 32)
+        differs |= SW_STR_BLOCK_AT(a.data + at) ^ SW_STR_BLOCK_AT(b.data + at);
+    differs |= (SW_STR_BLOCK_AT(a.data + at) ^ SW_STR_BLOCK_AT(b.data + at)) & SW_STR_BLOCK_MASK(size - at);
+    return !(differs[0] | differs[1] | differs[2] | differs[3] | (a.size ^ b.size));
 }
 
 /* Copies in whole vectors, so both sides need slack. Returns the end of the copy. */
