@@ -266,7 +266,8 @@ static void close_region(sw_pool *pool)
 
 bool sw_pool_open(sw_pool *pool, size_t size)
 {
-    *pool = (sw_pool){.lock = PTHREAD_MUTEX_INITIALIZER, .size = size / (64 * SW_KIB) * (64 * SW_KIB)};
+    *pool = (sw_pool){.lock = PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP,
+                      .size = size / (64 * SW_KIB) * (64 * SW_KIB)};
     return open_region(pool);
 }
 
