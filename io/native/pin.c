@@ -156,6 +156,7 @@ static sw_status retire(sw_heap *heap, const char *table, const sw_manifest *cur
         const uint64_t number = sw_load64(at.found.data + offset);
         if (bsearch(&number, at.spared.data, spared_count, sizeof number, compare_numbers))
             continue;
+        SW_TRY(sw_check(ctx));
         if (!is_synced)
             SW_TRY(sw_sync_path(ctx, table));
         is_synced = true;

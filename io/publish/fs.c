@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 enum { LINKS_MAX = 40 }; /* As the kernel follows. */
+static const double REMOVAL_SECONDS_AFTER_CANCEL = 0.6;
 
 static int intercept(sw_ctx *ctx, sw_call_kind kind, const char *path, const char *new_path)
 {
@@ -289,6 +290,7 @@ sw_status sw_count_entries(sw_ctx *ctx, const char *directory, size_t *count)
 typedef struct {
     sw_ctx *ctx;
     size_t count;
+    double give_up_at; /* Of a removal, once the run is cancelled. */
     char path[PATH_MAX];
 } walk;
 
@@ -350,6 +352,11 @@ static sw_status remove_below(void *arg, const char *name, bool is_directory)
 {
     walk *at = arg;
     size_t size = 0;
+    /* A signal must stop the run within a second. The next run removes what is left. */
+    if (at->ctx->cancelled && !at->give_up_at)
+        at->give_up_at = sw_seconds() + REMOVAL_SECONDS_AFTER_CANCEL;
+    if (at->give_up_at && sw_seconds() > at->give_up_at)
+        return SW_CANCELLED;
     if (!descend(at, name, &size))
         return SW_OK;
     if (is_directory)
