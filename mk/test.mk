@@ -23,9 +23,13 @@ lint-python: $(CONDA_ENV)/ready
 	@$(CONDA_ENV)/bin/ruff check -q .
 	@$(CONDA_ENV)/bin/ruff format -q --diff .
 
-# clang-tidy also reports clang's own warnings, so the code is held to both compilers.
+# clang-tidy also reports clang's own warnings, so the code is held to both compilers. The analyzer's
+# default of 225,000 nodes for each function takes several times as long as all the rest of the linting.
+ANALYZER_NODES ?= 40000
+
 lint-tidy: $(patsubst %,build/tidy/%.ok,$(filter %.c,$(C_FILES)))
 
 build/tidy/%.ok: % .clang-tidy $(filter %.h,$(C_FILES))
-	@clang-tidy --quiet $< -- $(CPPFLAGS) -std=gnu11 -Wall -Wextra -fno-caret-diagnostics
+	@clang-tidy --quiet $< -- $(CPPFLAGS) -std=gnu11 -Wall -Wextra -fno-caret-diagnostics \
+		-Xclang -analyzer-config -Xclang max-nodes=$(ANALYZER_NODES)
 	@mkdir -p $(@D) && touch $@
