@@ -69,7 +69,7 @@ SW_INLINE uint64_t shortest_digits(sw_binary_fraction size, int places)
     const uint64_t doubled = (uint64_t)(exact >> ((shift - 1) & 63));
     const bool may_tie = !((uint64_t)exact & ((UINT64_C(1) << (shift - 1)) - 1));
     const uint64_t hundreds = last / 100 * 100, tens = (doubled + 10) / 20 * 10, ones = (doubled + 1) / 2;
-    const uint64_t nearest = (tens > below) & (tens <= last) ? tens : ones;
+    const uint64_t nearest = ((tens > below) & (tens <= last)) ? tens : ones;
     return may_tie ? 0 : hundreds > below ? hundreds : nearest;
 }
 

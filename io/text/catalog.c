@@ -10,7 +10,6 @@ static const size_t GLANCE_BYTES = 2 * SW_KIB;       /* Of each file, once the s
 static const size_t HEAD_BYTES = 32 * SW_KIB;
 static const size_t SURVEY_CHUNK_BYTES = 128 * SW_KIB;
 static const int PIPE_PATIENCE_MILLIS = 250;
-static const int TYPICAL_EXPANSION = 4; /* Of compressed text. */
 
 typedef struct {
     sw_text_catalog *catalog;
@@ -283,8 +282,7 @@ static void estimate_rows(const surveyor *self)
     sw_source *source = catalog->source;
     uint64_t bytes = 0;
     for (int i = 0; i < source->file_count; i++)
-        bytes += catalog->files[i].size *
-                 (catalog->files[i].compression == SW_UNCOMPRESSED ? 1 : TYPICAL_EXPANSION);
+        bytes += sw_text_bytes(&catalog->files[i]);
     catalog->row_bytes = SW_MAX(1, self->bytes / (uint64_t)SW_MAX(self->rows, 1));
     source->row_count =
         self->has_skipped ? SW_MAX((int64_t)(bytes / catalog->row_bytes), self->rows) : self->rows;

@@ -24,6 +24,13 @@ typedef struct {
     uint32_t input_kib; /* The memory that reading it takes. */
 } sw_text_file;
 
+/* An estimate, if it is compressed. */
+static inline uint64_t sw_text_bytes(const sw_text_file *file)
+{
+    const uint64_t typical_expansion = 4;
+    return file->size * (file->compression == SW_UNCOMPRESSED ? 1 : typical_expansion);
+}
+
 typedef struct {
     sw_source *source;
     const sw_text_syntax *syntax;

@@ -376,7 +376,7 @@ sw_status sw_convert_texts(const sw_text_converter *self, sw_text_tile *tile, co
     if ((kind == OTHERS || kind == BOOLS) && out->storage != SW_STRS)
         memset(task.values, 0, tile->rows * width);
     const size_t count = read_ordered_dates(self, &task, read_plain(kind, &task));
-    sw_str previous = {NULL, SIZE_MAX};
+    sw_str previous = {sw_zeros, SIZE_MAX};
     sw_value value = {.w = 0};
     verdict result = IS_READ;
     for (size_t i = 0; i < count; i++) {

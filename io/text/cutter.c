@@ -220,10 +220,11 @@ sw_status sw_cut(sw_text_cutter *cutter, sw_text_chunk *chunk, sw_text_block *bl
     }
     const int64_t newlines =
         cutter->unfinished_ends + (chunk->first_line_size > 0) + (int64_t)chunk->guess.newlines;
+    const bool is_joined = cutter->unfinished.size > HEADROOM;
     sw_str text;
     SW_TRY(join(cutter, chunk, &text));
     const size_t rows_end = find_rows_end(text, chunk, cutter->dialect);
-    if (!rows_end && chunk->joined.data) {
+    if (!rows_end && is_joined) {
         sw_buffer_release(&cutter->unfinished);
         cutter->unfinished = chunk->joined;
         chunk->joined = (sw_buffer){.heap = chunk->joined.heap};

@@ -5,7 +5,6 @@
 static const size_t CHUNK_BYTES_MIN = 128 * SW_KIB, CHUNK_BYTES_MAX = 4 * SW_MIB;
 static const size_t CHUNK_ROWS = SW_MORSEL_ROWS / 2;
 static const size_t OPENING_BYTES = 4 * SW_KIB; /* Opening a file takes as long as parsing this much. */
-static const size_t TYPICAL_EXPANSION = 4;
 
 /* The part of a plain file's rows that end within [from, to). */
 typedef struct {
@@ -53,14 +52,9 @@ struct sw_text_feed {
     sw_text_cutter cutter;
 };
 
-static uint64_t text_bytes(const sw_text_file *file)
-{
-    return file->size * (file->compression == SW_UNCOMPRESSED ? 1 : TYPICAL_EXPANSION);
-}
-
 static bool is_small(const sw_text_feed *feed, const sw_text_file *file)
 {
-    return !file->pipe && text_bytes(file) < feed->chunk_bytes &&
+    return !file->pipe && sw_text_bytes(file) < feed->chunk_bytes &&
            file->input_kib * SW_KIB <= SW_MAX(feed->chunk_bytes, SW_MIB);
 }
 
@@ -181,7 +175,7 @@ static sw_status claim(sw_text_feed *feed, feed_lane *lane)
     lane->next_file = feed->next_file;
     for (uint64_t bytes = 0;
          bytes < feed->chunk_bytes && feed->next_file < file_count && is_for_one_lane(feed); pass_file(feed))
-        bytes += text_bytes(&feed->catalog->files[feed->next_file]) + OPENING_BYTES;
+        bytes += sw_text_bytes(&feed->catalog->files[feed->next_file]) + OPENING_BYTES;
     lane->end_file = feed->next_file;
     return SW_OK;
 }
@@ -277,7 +271,7 @@ static size_t choose_chunk_bytes(const sw_ctx *ctx, const sw_text_catalog *catal
 {
     uint64_t total = 0;
     for (int i = 0; i < catalog->source->file_count; i++)
-        total += catalog->files[i].pipe ? UINT32_MAX : text_bytes(&catalog->files[i]) + OPENING_BYTES;
+        total += catalog->files[i].pipe ? UINT32_MAX : sw_text_bytes(&catalog->files[i]) + OPENING_BYTES;
     const size_t lanes = (size_t)ctx->lanes;
     const size_t affordable = SW_MIN(sw_memory_total(ctx) / lanes / 24, CHUNK_BYTES_MAX);
     const size_t wanted = SW_MIN(SW_MAX(catalog->row_bytes * CHUNK_ROWS, SW_MIB / 2), total / lanes / 8);
