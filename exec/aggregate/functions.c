@@ -147,7 +147,8 @@ sw_status sw_fail_overflow(sw_ctx *ctx, const char *name, const sw_expr *call)
     const sw_expr *value = call->args[0];
     return sw_fail(ctx, SW_DATA,
                    "overflow: the %s of \"%s\" does not fit in %s; cast the values to float first",
-                   call->function->doc.name, value->kind == SW_EXPR_COLUMN ? value->column : name,
+                   call->function->doc.name,
+                   value->kind == SW_EXPR_COLUMN && value->column[0] != '#' ? value->column : name,
                    sw_type_name(call->type).text);
 }
 

@@ -129,15 +129,57 @@ static sw_status next_pass(sw_sequence *sequence, sw_stream **part)
     return SW_OK;
 }
 
+typedef struct {
+    sw_sink sink;
+    const group_stream *group;
+    sw_table *row;
+    int pass;
+} row_sink;
+
+static sw_status fill_row(sw_sink *sink, int lane, int64_t morsel, const sw_batch *batch)
+{
+    (void)lane, (void)morsel;
+    const row_sink *self = (row_sink *)sink;
+    const sw_vector *own = batch->columns;
+    for (int i = 0; i < self->group->aggregate_count; i++)
+        if (self->group->pass_of[i] == self->pass)
+            SW_TRY(sw_column_append(&self->row->columns[i], 0, own++, NULL, 1, &self->row->used_bytes));
+    return SW_OK;
+}
+
+/* Without keys there is one row. It starts as the results of no rows, and each pass writes its own. */
+static sw_status make_one_row(const group_stream *group, sw_stream **part)
+{
+    static const sw_sink_class ops = {.push = fill_row};
+    const sw_stream *stream = &group->sequence.stream;
+    row_sink sink = {{.ops = &ops}, group, sw_table_new(stream->heap, stream->schema), 0};
+    sw_value *values = SW_NEW(stream->heap, sw_value, group->aggregate_count);
+    SW_NEED(stream->ctx, sink.row && values);
+    for (int i = 0; i < group->aggregate_count; i++) {
+        const sw_aggregate *aggregate = sw_aggregate_of(group->aggregates[i].expr);
+        values[i] = (sw_value){.is_null = !aggregate->has_empty_result, .i = aggregate->empty_result};
+        if (aggregate->method == SW_BY_LISTING)
+            values[i].s = (sw_str){sw_zeros, sizeof(uint32_t)};
+    }
+    SW_TRY(sw_table_append_values(sink.row, values));
+    for (; sink.pass < group->pass_count; sink.pass++)
+        SW_TRY(sw_drive(stream->ctx, run_pass(group, sink.pass), &sink.sink));
+    *part = sw_values(stream->ctx, stream->schema, sink.row);
+    return SW_OK;
+}
+
 static sw_status run_passes(sw_sequence *sequence, sw_stream **part)
 {
     group_stream *group = (group_stream *)sequence;
     sw_stream *stream = &sequence->stream;
+    if (group->pass_count > 1)
+        SW_TRY(sw_sequence_keep(sequence, &group->input));
+    if (!group->key_count)
+        return make_one_row(group, part);
     if (group->pass_count == 1) {
         *part = sw_reinterpret(run_pass(group, 0), stream->schema);
         return SW_OK;
     }
-    SW_TRY(sw_sequence_keep(sequence, &group->input));
     pass_sequence *passes =
         sw_sequence_new(stream->ctx, sizeof *passes, stream->schema, next_pass, group->pass_count);
     sw_fold *folds = SW_NEW(stream->heap, sw_fold, group->aggregate_count);
@@ -161,20 +203,44 @@ static bool share_a_pass(const sw_named_expr *a, const sw_named_expr *b)
            sw_expr_equal(a->expr->args[0], b->expr->args[0]);
 }
 
-static void assign_passes(group_stream *group)
+static bool all_merge(const sw_named_expr *aggregates, int count)
 {
-    for (int i = 0; i < group->aggregate_count; i++) {
-        int same = 0;
-        while (!share_a_pass(&group->aggregates[same], &group->aggregates[i]))
-            same++;
-        group->pass_of[i] = same < i ? group->pass_of[same] : group->pass_count++;
-    }
+    bool merge = true;
+    for (int i = 0; i < count; i++)
+        merge &= method_of(&aggregates[i]) == SW_BY_STATES;
+    return merge;
 }
 
-/* Names an input by its number, and gives the expression that reads it. */
+static sw_status assign_passes(group_stream *group)
+{
+    /* Where the input is read several times anyway, no pass needs to be very wide. */
+    enum { AGGREGATES_PER_PASS = 256 };
+    const int count = group->aggregate_count;
+    const int most = all_merge(group->aggregates, count) ? count : AGGREGATES_PER_PASS;
+    struct {
+        int first, size;
+    } *passes = sw_new(group->sequence.stream.heap, sizeof *passes * (size_t)count);
+    SW_NEED(group->sequence.stream.ctx, passes);
+    for (int i = 0; i < count; i++) {
+        int pass = 0;
+        while (pass < group->pass_count &&
+               (passes[pass].size == most ||
+                !share_a_pass(&group->aggregates[passes[pass].first], &group->aggregates[i])))
+            pass++;
+        if (pass == group->pass_count)
+            passes[group->pass_count++].first = i;
+        passes[pass].size++;
+        group->pass_of[i] = pass;
+    }
+    return SW_OK;
+}
+
+/* Names an input after its column or by its number, and gives the expression that reads it. */
 static const sw_expr *refer_to(sw_heap *heap, sw_named_expr *inputs, int number)
 {
-    inputs[number].name = sw_format(heap, "#%d", number);
+    const sw_expr *expr = inputs[number].expr;
+    const bool is_plain = expr->kind == SW_EXPR_COLUMN && expr->column[0] != '#';
+    inputs[number].name = is_plain ? expr->column : sw_format(heap, "#%d", number);
     return inputs[number].name ? sw_expr_column(heap, inputs[number].name, inputs[number].expr->type) : NULL;
 }
 
@@ -230,27 +296,11 @@ static sw_stream *by_passes(sw_stream *input, const sw_named_expr *keys, int key
     group->pass_of = SW_NEW(stream->heap, int, count);
     if (!group->keys || !group->aggregates || !group->pass_of)
         return NULL;
-    assign_passes(group);
-    return narrow_input(group, input) == SW_OK ? stream : NULL;
-}
-
-/* Without keys there is one group even of no rows. */
-static sw_stream *or_empty_group(sw_stream *groups, const sw_named_expr *aggregates, int count)
-{
-    sw_table *row = groups ? sw_table_new(groups->ctx->run, groups->schema) : NULL;
-    sw_value *values = row ? SW_NEW(row->heap, sw_value, count) : NULL;
-    if (!values)
+    if (assign_passes(group) != SW_OK || narrow_input(group, input) != SW_OK)
         return NULL;
-    for (int i = 0; i < count; i++) {
-        const sw_aggregate *aggregate = sw_aggregate_of(aggregates[i].expr);
-        values[i] = (sw_value){.is_null = !aggregate->has_empty_result, .i = aggregate->empty_result};
-        if (aggregate->method == SW_BY_LISTING)
-            values[i].s = (sw_str){sw_zeros, sizeof(uint32_t)};
-    }
-    if (sw_table_append_values(row, values) != SW_OK)
-        return NULL;
-    sw_stream *both[] = {groups, sw_values(groups->ctx, groups->schema, row)};
-    return sw_slice(sw_concat(both, 2), 0, 1);
+    if (!key_count)
+        stream->row_estimate = 1;
+    return stream;
 }
 
 sw_stream *sw_group_by(sw_stream *input, const sw_named_expr *keys, int key_count,
@@ -258,10 +308,7 @@ sw_stream *sw_group_by(sw_stream *input, const sw_named_expr *keys, int key_coun
 {
     if (!input)
         return NULL;
-    bool all_merge = true;
-    for (int i = 0; i < aggregate_count; i++)
-        all_merge &= method_of(&aggregates[i]) == SW_BY_STATES;
-    sw_stream *groups =
-        (all_merge ? by_states : by_passes)(input, keys, key_count, aggregates, aggregate_count);
-    return key_count ? groups : or_empty_group(groups, aggregates, aggregate_count);
+    if (key_count && all_merge(aggregates, aggregate_count))
+        return by_states(input, keys, key_count, aggregates, aggregate_count);
+    return by_passes(input, keys, key_count, aggregates, aggregate_count);
 }

@@ -3,7 +3,8 @@
  *     sw_from_states(plan, sw_combine(sw_to_states(plan, rows), plan->key_count, plan->folds,
  * plan->fold_count))
  *
- * The middle step may be repeated on its own results. */
+ * The middle step may be repeated on its own results. No rows give no group, even without keys, and the
+ * positions behind `first` and `last` are those within the stream that sw_to_states was given. */
 #pragma once
 
 #include "exec/operators.h"
