@@ -39,14 +39,16 @@ static sw_status open_pages(pq_column *column, sw_heap *heap, const pq_column_re
     if (request->will_stage)
         heap = column->pages_heap = sw_heap_new(heap);
     SW_NEED(column->ctx, heap);
-    if (node->shape == PQ_VALUE)
-        column->leaf = sw_pq_leaf_new(heap, request->work, node, column->name,
-                                      &request->group->chunks[node->first_leaf], request->nanos);
-    else
+    if (node->shape != PQ_VALUE) {
         column->nested =
             sw_pq_nested_new(heap, request->work, layout, request->index, request->group, request->nanos);
-    SW_NEED(column->ctx, column->leaf || column->nested);
-    return SW_OK;
+        SW_NEED(column->ctx, column->nested);
+        return SW_OK;
+    }
+    column->leaf = request->leaf ? request->leaf : sw_pq_leaf_new(heap, request->work);
+    SW_NEED(column->ctx, column->leaf);
+    return sw_pq_leaf_open(column->leaf, node, column->name, &request->group->chunks[node->first_leaf],
+                           request->nanos);
 }
 
 sw_status sw_pq_column_open(pq_column *column, sw_heap *heap, const pq_column_request *request)
@@ -160,7 +162,7 @@ sw_status sw_pq_column_pass(pq_column *column, uint64_t rows)
 
 static sw_status write_out(pq_queue *queue, sw_file *stage, uint64_t *end)
 {
-    SW_TRY(sw_file_write_at(stage, queue->bytes.data, queue->bytes.size, *end));
+    SW_TRY(sw_file_write(stage, queue->bytes.data, queue->bytes.size));
     *end += queue->bytes.size;
     queue->bytes.size = 0;
     return sw_check(stage->ctx);

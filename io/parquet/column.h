@@ -28,6 +28,7 @@ typedef struct {
 
 typedef struct {
     pq_workspace *work;
+    pq_leaf *leaf; /* One to reuse, or NULL. */
     const pq_layout *layout;
     const pq_group *group;
     int index; /* In the layout; -1 if the file lacks it. */
@@ -45,7 +46,7 @@ SW_MUST_CHECK sw_status sw_pq_column_read(pq_column *column, size_t rows, const 
                                           size_t pick_count, sw_vector *out);
 SW_MUST_CHECK sw_status sw_pq_column_pass(pq_column *column, uint64_t rows);
 
-/* Moves the next `rows`, after which no more are read, to `stage` at *end, and frees the pages. */
+/* Moves the next `rows`, after which no more are read, to the end of `stage`, *end, and frees the pages. */
 SW_MUST_CHECK sw_status sw_pq_column_stage(pq_column *column, int64_t rows, sw_file *stage, uint64_t *end);
 
 /* Gives timestamps, or a list of them, the unit of nanoseconds. */

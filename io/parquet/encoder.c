@@ -1,16 +1,27 @@
 /* Encodes row groups. A narrow table is encoded as its batches come, while they are in cache: the first
- * rows of a group are held to plan it, and after that a lane holds little but finished pages. A wide one
- * is gathered by the writer and encoded a column at a time, so that only one column has working memory. */
+ * rows of a group are held to plan it, and after that a lane holds little but finished pages.
+ * A wide one goes through a transposer and is encoded a column at a time, so that only one column has
+ * working memory. What of such a group does not fit in memory waits in the transposer's file. */
 #include "io/parquet/encoder.h"
 
 #include "core/table.h"
 #include "io/parquet/element.h"
 #include "io/parquet/footer_writer.h"
+#include "io/parquet/transposer.h"
 
-enum { GROUP_ROWS = 4 * SW_MORSEL_ROWS, GATHERED_GROUP_ROWS = 2 * SW_MORSEL_ROWS };
+enum { GROUP_ROWS = 4 * SW_MORSEL_ROWS, USUAL_GROUP_ROWS = 2 * SW_MORSEL_ROWS };
 static const size_t PAGE_BYTES_MIN = 16 * SW_KIB, PAGE_BYTES_MAX = 640 * SW_KIB;
 /* What each column must have of a lane's share of the pool to be encoded as its batches come. */
 static const size_t STREAMED_COLUMN_BYTES = SW_MIB;
+
+static const uint64_t WIDE_GROUP_BYTES = 1024 * SW_MIB;
+
+/* The end of a group that waits in a file. Every index starts with one. */
+typedef struct {
+    sw_heap *heap; /* Owns the file; NULL if there is none. */
+    sw_file *file;
+    uint64_t at, end;
+} overflow;
 
 typedef struct {
     pq_page_writer page;
@@ -21,6 +32,7 @@ typedef struct {
     sw_heap *heap;
     sw_table *head; /* Its first rows, until there are enough for a plan. */
     pq_chunk_writer **chunks;
+    pq_transposer *transposer;
     int64_t rows;
 } lane_state;
 
@@ -32,6 +44,7 @@ typedef struct {
     const pq_output_column *columns;
     pq_footer_writer footer;
     lane_state *lanes;
+    overflow placed; /* Of the group that is being written. */
 } parquet_encoder;
 
 static sw_status header(sw_encoder *encoder, sw_buffer *out)
@@ -44,7 +57,33 @@ static sw_status header(sw_encoder *encoder, sw_buffer *out)
 
 static sw_status placed(sw_encoder *encoder, sw_str index, uint64_t offset, sw_buffer *footer_part)
 {
-    return sw_pq_put_group(&((parquet_encoder *)encoder)->footer, index, offset, footer_part);
+    parquet_encoder *self = (parquet_encoder *)encoder;
+    memcpy(&self->placed, index.data, sizeof(overflow));
+    const sw_str summaries = {index.data + sizeof(overflow), index.size - sizeof(overflow)};
+    return sw_pq_put_group(&self->footer, summaries, offset, footer_part);
+}
+
+static sw_status rest(sw_encoder *encoder, sw_buffer *out)
+{
+    overflow *left = &((parquet_encoder *)encoder)->placed;
+    const size_t size = SW_MIN(left->end - left->at, 256 * SW_KIB);
+    if (!size) {
+        sw_heap_free(left->heap);
+        left->heap = NULL;
+        return SW_OK;
+    }
+    SW_TRY(sw_check(left->file->ctx));
+    SW_TRY(sw_buffer_reserve(out, size));
+    SW_TRY(sw_file_read_at(left->file, out->data + out->size, size, left->at));
+    out->size += size;
+    left->at += size;
+    return SW_OK;
+}
+
+static sw_status start_index(sw_buffer *index, int64_t rows)
+{
+    SW_TRY(sw_buffer_append(index, &(overflow){0}, sizeof(overflow)));
+    return sw_buffer_append(index, &rows, sizeof rows);
 }
 
 static sw_status footer(sw_encoder *encoder, uint64_t parts_size, sw_buffer *before, sw_buffer *after)
@@ -80,28 +119,48 @@ static void trim_page(pq_page_writer *page)
     }
 }
 
+/* Plans the columns from `first` on, which `rows` has, by the rows in its middle. */
+static sw_status plan_whole(parquet_encoder *self, lane_state *own, int first, const sw_batch *rows)
+{
+    const size_t middle = (rows->rows - SW_MIN(rows->rows, PQ_SAMPLE_ROWS)) / 2;
+    const sw_batch sample = sw_batch_slice(rows, middle, rows->rows - middle, own->slice);
+    return sw_pq_plan(&own->page, self->columns + first, &sample, rows->rows, own->plans + first);
+}
+
+static sw_status encode_column(parquet_encoder *self, lane_state *own, int column, const sw_vector *values,
+                               size_t rows, sw_buffer *out, sw_buffer *index)
+{
+    size_t size;
+    const size_t bytes = page_bytes(self, 1);
+    sw_heap *heap = sw_heap_new(self->heap);
+    pq_chunk_writer *chunk =
+        sw_pq_chunk_writer_new(heap, &own->page, &self->columns[column], own->plans[column], bytes);
+    SW_NEED(self->ctx, chunk);
+    SW_TRY(add_column(chunk, values, rows, bytes));
+    SW_TRY(sw_pq_chunk_seal(chunk, &size));
+    SW_TRY(sw_pq_chunk_emit(chunk, out, index));
+    sw_heap_free(heap);
+    trim_page(&own->page);
+    return sw_check(self->ctx);
+}
+
 static sw_status encode(sw_encoder *encoder, int lane, const sw_batch *rows, sw_buffer *out, sw_buffer *index)
 {
     parquet_encoder *self = (parquet_encoder *)encoder;
     lane_state *own = &self->lanes[lane];
-    const size_t middle = (rows->rows - SW_MIN(rows->rows, PQ_SAMPLE_ROWS)) / 2, bytes = page_bytes(self, 1);
-    const sw_batch sample = sw_batch_slice(rows, middle, rows->rows - middle, own->slice);
-    SW_TRY(sw_pq_plan(&own->page, self->columns, &sample, rows->rows, own->plans));
-    SW_TRY(sw_buffer_append(index, &(int64_t){(int64_t)rows->rows}, sizeof(int64_t)));
-    for (int i = 0; i < self->count; i++) {
-        size_t size;
-        sw_heap *heap = sw_heap_new(self->heap);
-        pq_chunk_writer *chunk =
-            sw_pq_chunk_writer_new(heap, &own->page, &self->columns[i], own->plans[i], bytes);
-        SW_NEED(self->ctx, chunk);
-        SW_TRY(add_column(chunk, &rows->columns[i], rows->rows, bytes));
-        SW_TRY(sw_pq_chunk_seal(chunk, &size));
-        SW_TRY(sw_pq_chunk_emit(chunk, out, index));
-        sw_heap_free(heap);
-    }
-    trim_page(&own->page);
+    SW_TRY(plan_whole(self, own, 0, rows));
+    SW_TRY(start_index(index, (int64_t)rows->rows));
+    for (int i = 0; i < self->count; i++)
+        SW_TRY(encode_column(self, own, i, &rows->columns[i], rows->rows, out, index));
     return SW_OK;
 }
+
+static void forget_group(lane_state *own)
+{
+    *own = (lane_state){.page = own->page, .plans = own->plans, .slice = own->slice};
+}
+
+/* ---- Narrow tables ---- */
 
 static sw_status add_rows(parquet_encoder *self, lane_state *own, const sw_batch *rows)
 {
@@ -114,7 +173,7 @@ static sw_status add_rows(parquet_encoder *self, lane_state *own, const sw_batch
 static sw_status start_chunks(parquet_encoder *self, lane_state *own, const sw_batch *sample)
 {
     /* Where order is kept, a group ends with its morsel. */
-    SW_TRY(sw_pq_plan(&own->page, self->columns, sample, GATHERED_GROUP_ROWS * 3 / 4, own->plans));
+    SW_TRY(sw_pq_plan(&own->page, self->columns, sample, USUAL_GROUP_ROWS * 3 / 4, own->plans));
     SW_NEED(self->ctx, own->chunks = SW_NEW(own->heap, pq_chunk_writer *, self->count));
     const size_t bytes = page_bytes(self, self->count / 2);
     for (int i = 0; i < self->count; i++) {
@@ -166,7 +225,7 @@ static sw_status emit_chunks(parquet_encoder *self, lane_state *own, sw_buffer *
     }
     trim_page(&own->page);
     SW_TRY(sw_buffer_reserve(out, total));
-    SW_TRY(sw_buffer_append(index, &own->rows, sizeof own->rows));
+    SW_TRY(start_index(index, own->rows));
     for (int i = 0; i < self->count; i++)
         SW_TRY(sw_pq_chunk_emit(own->chunks[i], out, index));
     return SW_OK;
@@ -181,14 +240,68 @@ static sw_status flush(sw_encoder *encoder, int lane, sw_buffer *out, sw_buffer 
     else
         SW_TRY(emit_chunks(self, own, out, index));
     sw_heap_free(own->heap);
-    *own = (lane_state){.page = own->page, .plans = own->plans, .slice = own->slice};
+    forget_group(own);
     return SW_OK;
 }
 
-static const sw_encoder_class GATHERING = {
-    .header = header, .encode = encode, .placed = placed, .footer = footer};
-static const sw_encoder_class STREAMING = {
+/* ---- Wide tables ---- */
+
+static sw_status add_wide(sw_encoder *encoder, int lane, const sw_batch *rows, size_t *first, bool *full)
+{
+    parquet_encoder *self = (parquet_encoder *)encoder;
+    lane_state *own = &self->lanes[lane];
+    if (!own->transposer)
+        own->transposer =
+            sw_pq_transposer_new(sw_heap_new(self->heap), self->footer.options.schema, encoder->group_bytes);
+    pq_transposer *held = own->transposer;
+    SW_NEED(self->ctx, held);
+    sw_batch part = sw_batch_slice(rows, *first, rows->rows - *first, own->slice);
+    part.rows = sw_rows_within(&part, 0, encoder->group_bytes / 2, NULL);
+    *first += part.rows;
+    SW_TRY(sw_pq_transposer_add(held, &part));
+    *full = held->rows >= USUAL_GROUP_ROWS || held->largest_column >= encoder->group_bytes / 2 ||
+            held->file_size >= WIDE_GROUP_BYTES;
+    return SW_OK;
+}
+
+static sw_status flush_wide(sw_encoder *encoder, int lane, sw_buffer *out, sw_buffer *index)
+{
+    parquet_encoder *self = (parquet_encoder *)encoder;
+    lane_state *own = &self->lanes[lane];
+    pq_transposer *held = own->transposer;
+    overflow left = {sw_heap_new(self->heap), held->file, held->file_size, held->file_size};
+    SW_NEED(self->ctx, left.heap);
+    SW_TRY(start_index(index, (int64_t)held->rows));
+    for (int i = 0; i < self->count; i++) {
+        sw_vector values;
+        sw_buffer chunk = {.heap = sw_heap_new(held->heap)};
+        SW_NEED(self->ctx, chunk.heap);
+        SW_TRY(sw_pq_transposer_take(held, i, chunk.heap, &values));
+        SW_TRY(plan_whole(self, own, i, &(sw_batch){&values, 1, held->rows}));
+        const bool overflows = left.file && out->size >= encoder->group_bytes / 2;
+        SW_TRY(encode_column(self, own, i, &values, held->rows, overflows ? &chunk : out, index));
+        if (overflows)
+            SW_TRY(sw_file_write(left.file, chunk.data, chunk.size));
+        left.end += chunk.size;
+        sw_heap_free(chunk.heap);
+    }
+    if (left.end > left.at)
+        sw_heap_adopt(left.heap, held->file_heap);
+    memcpy(index->data, &left, sizeof left);
+    sw_heap_free(held->heap);
+    forget_group(own);
+    return SW_OK;
+}
+
+static const sw_encoder_class NARROW = {
     .header = header, .encode = encode, .placed = placed, .footer = footer, .add = add, .flush = flush};
+static const sw_encoder_class WIDE = {.header = header,
+                                      .encode = encode,
+                                      .placed = placed,
+                                      .footer = footer,
+                                      .add = add_wide,
+                                      .flush = flush_wide,
+                                      .rest = rest};
 
 static const pq_output_column *describe_columns(sw_heap *heap, const sw_schema *schema)
 {
@@ -218,11 +331,15 @@ sw_encoder *sw_pq_new_encoder(sw_heap *heap, const sw_write_options *options)
     if (!self || !columns || !lanes)
         return NULL;
     const bool streams = (size_t)count * STREAMED_COLUMN_BYTES <= sw_memory_total(ctx) / (size_t)ctx->lanes;
-    const sw_encoder encoder = {.ops = streams ? &STREAMING : &GATHERING,
-                                .group_rows = GATHERED_GROUP_ROWS,
-                                .lane_memory = 2 * SW_MIB};
-    *self = (parquet_encoder){encoder, ctx, heap, count, columns, {.options = *options, .columns = columns},
-                              lanes};
+    const sw_encoder encoder = {
+        .ops = streams ? &NARROW : &WIDE, .group_rows = USUAL_GROUP_ROWS, .lane_memory = 2 * SW_MIB};
+    *self = (parquet_encoder){.encoder = encoder,
+                              .ctx = ctx,
+                              .heap = heap,
+                              .count = count,
+                              .columns = columns,
+                              .footer = {.options = *options, .columns = columns},
+                              .lanes = lanes};
     for (lane_state *own = lanes; own < lanes + ctx->lanes; own++) {
         own->page.plain.heap = own->page.packed.heap = own->page.numbers.heap = heap;
         own->plans = SW_NEW(heap, pq_plan, count);

@@ -10,7 +10,8 @@ static const size_t QUEUE_BYTES_MIN = 512, QUEUE_BYTES_MAX = 256 * SW_KIB;
 
 typedef struct {
     pq_column column;
-    int index; /* In the layout; -1 if the file lacks it. */
+    pq_leaf *kept; /* In kept_heap; the next group's leaf reuses its buffers. */
+    int index;     /* In the layout; -1 if the file lacks it. */
     size_t page_bytes;
     bool is_staged;
 } slot;
@@ -26,7 +27,7 @@ typedef struct {
 struct pq_group_reader {
     pq_scan *scan;
     sw_ctx *ctx;
-    sw_heap *heap, *file_heap, *group_heap;
+    sw_heap *heap, *file_heap, *group_heap, *kept_heap;
     int lane, column_count;
     pq_workspace *work;
     pq_window metadata; /* Holds the group's bounds while it is read. */
@@ -42,7 +43,6 @@ struct pq_group_reader {
     int watcher_count;
     size_t queue_budget;
     sw_file *stage;
-    bool has_staged;
 
     sw_vector *vectors;
     sw_column *early; /* The rows that pass, of the columns that the filter sees. */
@@ -103,7 +103,7 @@ static void close_group(pq_group_reader *reader)
     sw_heap_free(reader->group_heap);
     reader->group_heap = NULL;
     reader->watcher_count = 0;
-    reader->has_staged = false;
+    reader->stage = NULL;
 }
 
 sw_status sw_pq_group_reader_rest(pq_group_reader *reader)
@@ -114,7 +114,6 @@ sw_status sw_pq_group_reader_rest(pq_group_reader *reader)
     sw_heap_free(reader->file_heap);
     reader->file_heap = NULL;
     reader->file = NULL;
-    reader->stage = NULL;
     return SW_OK;
 }
 
@@ -246,6 +245,15 @@ static sw_status size_pages(pq_group_reader *reader, bool exactly, size_t *store
     return SW_OK;
 }
 
+static sw_status drop_kept_leaves(pq_group_reader *reader)
+{
+    sw_heap_free(reader->kept_heap);
+    for (int i = 0; i < reader->column_count; i++)
+        reader->slots[i].kept = NULL;
+    SW_NEED(reader->ctx, reader->kept_heap = sw_heap_new(reader->heap));
+    return SW_OK;
+}
+
 /* Keeps as many columns out of the scratch file as fit, the small ones first. */
 static sw_status choose_staged(pq_group_reader *reader)
 {
@@ -253,6 +261,8 @@ static sw_status choose_staged(pq_group_reader *reader)
     const bool is_forced = reader->ctx->settings.force_spill;
     size_t stored, total;
     SW_TRY(size_pages(reader, false, &stored, &total));
+    if (!reader->kept_heap || sw_heap_bytes(reader->kept_heap) + total > budget)
+        SW_TRY(drop_kept_leaves(reader));
     if (total > budget)
         SW_TRY(size_pages(reader, true, &stored, &total));
     if (total <= budget && !is_forced)
@@ -279,7 +289,11 @@ static sw_status open_column(pq_group_reader *reader, int column)
     const pq_scan *scan = reader->scan;
     pq_catalog *catalog = scan->source->format_state;
     slot *s = &reader->slots[column];
+    const pq_node *node = node_of(reader, column);
+    if (!s->kept && !s->is_staged && node && node->shape == PQ_VALUE)
+        SW_NEED(reader->ctx, s->kept = sw_pq_leaf_new(reader->kept_heap, reader->work));
     const pq_column_request request = {.work = reader->work,
+                                       .leaf = s->is_staged ? NULL : s->kept,
                                        .layout = reader->layout,
                                        .group = &reader->group,
                                        .index = s->index,
@@ -294,8 +308,7 @@ static sw_status open_column(pq_group_reader *reader, int column)
 static sw_status stage_column(pq_group_reader *reader, slot *s, uint64_t *end)
 {
     if (!reader->stage)
-        SW_NEED(reader->ctx, reader->stage = sw_scratch_open(reader->file_heap, 0, false));
-    reader->has_staged = true;
+        SW_NEED(reader->ctx, reader->stage = sw_scratch_open(reader->group_heap, 0, false));
     const bool is_large = s->page_bytes > reader->scan->page_memory / 2;
     if (is_large)
         pthread_mutex_lock(&reader->scan->staging_lock);
@@ -345,7 +358,7 @@ sw_status sw_pq_group_reader_seek(pq_group_reader *reader, pq_position start, in
     const pq_position at = reader->at;
     reader->end_row = end_row;
     /* Going on in the same group keeps its dictionaries, and the place among its pages. */
-    if (reader->group_heap && !reader->has_staged && at.file == start.file && at.group == start.group &&
+    if (reader->group_heap && !reader->stage && at.file == start.file && at.group == start.group &&
         at.row <= start.row)
         return pass_rows(reader, 0, start.row - at.row);
     close_group(reader);

@@ -10,38 +10,51 @@ pq_workspace *sw_pq_workspace_new(sw_heap *heap)
     pq_workspace *work = sw_alloc(heap, sizeof *work);
     if (work) {
         memset(work, 0, offsetof(pq_workspace, decoding));
-        work->input.bytes.heap = work->codecs.heap = heap;
+        work->input.bytes.heap = work->codecs.heap = work->dictionary_page.heap = heap;
         work->text_budget = 256 * SW_KIB;
     }
     return work;
 }
 
-pq_leaf *sw_pq_leaf_new(sw_heap *heap, pq_workspace *work, const pq_node *node, const char *name,
-                        const pq_chunk *chunk, atomic_bool *nanos)
+pq_leaf *sw_pq_leaf_new(sw_heap *heap, pq_workspace *work)
 {
-    const sw_file *file = work->input.file;
-    if (chunk->is_foreign) {
-        sw_fail(file->ctx, SW_DATA, "%s: column \"%s\" is encrypted or stored in another file; leave it out",
-                file->path, sw_excerpt(sw_str_of(name)).text);
-        return NULL;
-    }
     pq_leaf *leaf = SW_NEW(heap, pq_leaf, 1);
     if (!leaf)
         return NULL;
     leaf->work = work;
+    leaf->body.heap = leaf->dictionary_text.heap = leaf->dictionary_entries.heap = leaf->decoder.text.heap =
+        heap;
+    sw_column_init(&leaf->out, heap, SW_INTS);
+    return leaf;
+}
+
+sw_status sw_pq_leaf_open(pq_leaf *leaf, const pq_node *node, const char *name, const pq_chunk *chunk,
+                          atomic_bool *nanos)
+{
+    const sw_file *file = leaf->work->input.file;
+    if (chunk->is_foreign)
+        return sw_fail(file->ctx, SW_DATA,
+                       "%s: column \"%s\" is encrypted or stored in another file; leave it out", file->path,
+                       sw_excerpt(sw_str_of(name)).text);
     leaf->node = node;
     leaf->name = name;
     leaf->codec = chunk->codec;
     leaf->nanos = nanos;
-    leaf->next_page = chunk->pages.offset;
+    leaf->next_page = leaf->page.header_offset = chunk->pages.offset;
     leaf->entries_after = chunk->entries;
     leaf->page_number = -1;
-    leaf->body.heap = leaf->dictionary_text.heap = heap;
-    leaf->decoder = (pq_decoder){.of = node->value, .space = &work->decoding, .text = {.heap = heap}};
+    leaf->left = leaf->dictionary_offset = 0;
+    leaf->dictionary = (sw_dictionary){0};
+    leaf->decoder =
+        (pq_decoder){.of = node->value, .space = &leaf->work->decoding, .text = leaf->decoder.text};
     if (node->value.physical == PQ_INT96 && *nanos)
         leaf->decoder.of.type.unit = SW_NANOS;
-    sw_column_init(&leaf->out, heap, sw_storage_of(node->value.type));
-    return leaf;
+    if (leaf->out.storage != sw_storage_of(node->value.type)) {
+        sw_free(leaf->out.values);
+        leaf->out.values = NULL;
+        leaf->out.storage = sw_storage_of(node->value.type);
+    }
+    return SW_OK;
 }
 
 sw_status sw_pq_leaf_damaged(const pq_leaf *leaf, const char *fault)
@@ -105,24 +118,25 @@ static sw_status load_dictionary(pq_leaf *leaf)
         return sw_pq_leaf_damaged(leaf, "a page needs a dictionary, and there is none");
     pq_page page;
     SW_TRY(read_header(leaf, leaf->dictionary_offset, &page));
-    sw_buffer *text = &leaf->dictionary_text;
+    /* Numbers are copied out, so their bytes need no buffer of the leaf's own. */
+    sw_buffer *text = leaf->out.storage == SW_STRS ? &leaf->dictionary_text : &leaf->work->dictionary_page;
     SW_TRY(read_body(leaf, &page, text));
     if (page.encoding != PQ_PLAIN || page.entries > 2 + text->size / 2)
         return sw_pq_leaf_damaged(leaf, "its dictionary cannot be decoded");
     const size_t width = sw_storage_width(leaf->out.storage);
-    char *entries = sw_alloc(text->heap, (page.entries + 1) * width);
+    char *entries = sw_buffer_scratch(&leaf->dictionary_entries, (page.entries + 1) * width);
     SW_NEED(sw_heap_ctx(text->heap), entries);
     pq_decoder decoder = {.of = leaf->decoder.of, .space = leaf->decoder.space};
     sw_status status = sw_pq_decoder_start(&decoder, PQ_PLAIN, (sw_str){text->data, text->size});
     for (size_t at = 0; at < page.entries && status == SW_OK; at += PQ_STEP)
         status = sw_pq_decode(&decoder, SW_MIN(page.entries - at, PQ_STEP), entries + at * width);
     SW_TRY(decoded(leaf, &decoder, status));
-    if (leaf->out.storage == SW_STRS) {
+    if (leaf->out.storage == SW_STRS)
         ((sw_str *)entries)[page.entries] = SW_EMPTY_STR;
-    } else {
+    else
         memset(entries + page.entries * width, 0, width);
-        sw_buffer_release(text);
-    }
+    if (leaf->work->dictionary_page.capacity > 64 * SW_KIB)
+        sw_buffer_release(&leaf->work->dictionary_page);
     leaf->dictionary = (sw_dictionary){(const sw_str *)entries, (uint32_t)page.entries + 1,
                                        sw_dictionary_id(sw_heap_ctx(text->heap))};
     return SW_OK;

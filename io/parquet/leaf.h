@@ -11,6 +11,7 @@
 typedef struct {
     pq_window input;
     pq_decompressor codecs;
+    sw_buffer dictionary_page;
     uint64_t pages_end; /* Where the file's footer starts. */
     size_t text_budget; /* For the values that one read puts together. */
     bool found_nanos;   /* Some leaf has set its `nanos`. */
@@ -45,13 +46,14 @@ typedef struct {
 
     uint64_t dictionary_offset; /* Of its header; 0 if there is none. */
     sw_dictionary dictionary;   /* Its last entry stands under nulls. */
-    sw_buffer dictionary_text;
+    sw_buffer dictionary_text, dictionary_entries;
     sw_column out;
 } pq_leaf;
 
-/* NULL on failure. */
-pq_leaf *sw_pq_leaf_new(sw_heap *heap, pq_workspace *work, const pq_node *node, const char *name,
-                        const pq_chunk *chunk, atomic_bool *nanos);
+pq_leaf *sw_pq_leaf_new(sw_heap *heap, pq_workspace *work); /* NULL on failure. */
+/* Starts on a chunk. It may have read another before, whose buffers it keeps. */
+SW_MUST_CHECK sw_status sw_pq_leaf_open(pq_leaf *leaf, const pq_node *node, const char *name,
+                                        const pq_chunk *chunk, atomic_bool *nanos);
 
 static inline bool sw_pq_leaf_has_ended(const pq_leaf *leaf)
 {

@@ -36,9 +36,10 @@ pq_nested *sw_pq_nested_new(sw_heap *heap, pq_workspace *work, const pq_layout *
     nested->json.heap = nested->key.heap = nested->list.heap = heap;
     for (int i = 0; i < node->leaf_count; i++) {
         const int index = node->first_leaf + i;
-        pq_leaf *leaf = sw_pq_leaf_new(heap, work, layout->leaves[index], layout->schema->fields[column].name,
-                                       &group->chunks[index], nanos);
-        if (!leaf)
+        pq_leaf *leaf = sw_pq_leaf_new(heap, work);
+        const char *name = layout->schema->fields[column].name;
+        if (!leaf ||
+            sw_pq_leaf_open(leaf, layout->leaves[index], name, &group->chunks[index], nanos) != SW_OK)
             return NULL;
         leaf->definitions = cursors[i].definitions;
         leaf->repetitions = cursors[i].repetitions;

@@ -246,6 +246,7 @@ static sw_status take_sample(trial *t, const sw_vector *column, size_t rows)
 static sw_status find_options(trial *t, const sw_vector *column, size_t sample_rows, size_t rows)
 {
     SW_TRY(take_sample(t, column, sample_rows));
+    t->trial_count = SW_MIN(t->trial_count, SW_MAX(rows / 64, TRIAL_ROWS_MIN));
     if (t->count < TRIAL_ROWS_MIN / 2)
         return SW_OK;
     t->expected = (float)rows * t->share;
