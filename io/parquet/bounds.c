@@ -6,8 +6,6 @@
 
 /* A larger page index is left unread, since no memory is set aside for it. */
 static const size_t INDEX_BYTES_MAX = 64 * SW_KIB;
-/* In place of a count of nulls, for a page that has nothing else. */
-static const int64_t ALL_NULL = INT64_MAX;
 
 static bool order_is_known(const pq_bounds_reading *reading, const pq_bounds *bounds)
 {
@@ -55,7 +53,7 @@ sw_status sw_pq_stats(sw_heap *heap, const pq_bounds_reading *reading, const pq_
     const pq_value_type *of = &reading->leaf->value;
     const bool is_null = of->type.kind == SW_NULL;
     *stats = (sw_stats){.no_nulls = !is_null && (!reading->leaf->definition || !bounds->nulls),
-                        .all_nulls = is_null || bounds->nulls == entries || bounds->nulls == ALL_NULL,
+                        .all_nulls = is_null || bounds->nulls == entries,
                         .no_nans = of->type.kind != SW_FLOAT || !bounds->nans};
     if (stats->all_nulls || !order_is_known(reading, bounds))
         return SW_OK;
@@ -77,16 +75,23 @@ static sw_status copy_span(pq_window *window, pq_span span, sw_buffer *to, thrif
     return SW_OK;
 }
 
-/* `id` is that of a list in ColumnIndex. */
-static void parse_index_item(thrift_reader *in, int id, int type, pq_bounds *page)
+typedef struct {
+    pq_bounds bounds;
+    bool is_marked_null;
+} indexed_page;
+
+/* `id` is that of a list in ColumnIndex. Some writers mark a page as null when they merely have no bounds
+ * for it, so only its count of nulls is believed. */
+static void parse_index_item(thrift_reader *in, int id, int type, indexed_page *page)
 {
     if (id == 1) {
-        page->nulls = sw_thrift_int(in, type) == THRIFT_TRUE ? ALL_NULL : -1;
+        page->is_marked_null = sw_thrift_int(in, type) == THRIFT_TRUE;
     } else if (id == 5) {
-        const int64_t nulls = sw_thrift_int(in, type);
-        page->nulls = page->nulls == ALL_NULL && nulls ? ALL_NULL : nulls;
+        page->bounds.nulls = sw_thrift_int(in, type);
     } else {
-        *(id == 2 ? &page->min : &page->max) = sw_thrift_binary(in, type);
+        const sw_str bound = sw_thrift_binary(in, type);
+        if (!page->is_marked_null)
+            *(id == 2 ? &page->bounds.min : &page->bounds.max) = bound;
     }
 }
 
@@ -102,9 +107,10 @@ static sw_status read_index(pq_page_watch *watch, const pq_leaf *leaf)
         int type;
         const size_t count = sw_thrift_list(&in, field.type, &type);
         for (size_t i = 0; i < count && !in.failed; i++) {
-            if (i == watch->pages.size / sizeof(pq_bounds))
-                SW_TRY(sw_buffer_append(&watch->pages, &PQ_NO_BOUNDS, sizeof(pq_bounds)));
-            parse_index_item(&in, field.id, type, (pq_bounds *)watch->pages.data + i);
+            if (i == watch->pages.size / sizeof(indexed_page))
+                SW_TRY(sw_buffer_append(&watch->pages, &(indexed_page){.bounds = PQ_NO_BOUNDS},
+                                        sizeof(indexed_page)));
+            parse_index_item(&in, field.id, type, (indexed_page *)watch->pages.data + i);
         }
     }
     if (in.failed)
@@ -122,8 +128,8 @@ sw_status sw_pq_page_stats(pq_page_watch *watch, const pq_leaf *leaf, sw_stats *
         SW_TRY(read_index(watch, leaf));
     watch->has_read_index = true;
     pq_bounds bounds;
-    if ((size_t)leaf->page_number < watch->pages.size / sizeof bounds) {
-        bounds = ((const pq_bounds *)watch->pages.data)[leaf->page_number];
+    if ((size_t)leaf->page_number < watch->pages.size / sizeof(indexed_page)) {
+        bounds = ((const indexed_page *)watch->pages.data)[leaf->page_number].bounds;
     } else if (!watch->pages.size && leaf->page.statistics.size &&
                leaf->page.statistics.size < INDEX_BYTES_MAX) {
         thrift_reader in;

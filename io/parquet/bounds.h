@@ -20,7 +20,7 @@ typedef struct {
     pq_bounds_reading reading;
     pq_span index;
     bool has_read_index;
-    sw_buffer bytes, pages; /* The index or a header's statistics; the index as pq_bounds. */
+    sw_buffer bytes, pages; /* The index or a header's statistics; the index, parsed. */
 } pq_page_watch;
 
 /* The statistics of the leaf's current page, valid until the next call. *found is false without any. */

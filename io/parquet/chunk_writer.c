@@ -328,8 +328,10 @@ static sw_status add_values(pq_chunk_writer *chunk, const sw_vector *values, siz
 /* Only between rows. */
 static sw_status end_page_if_full(pq_chunk_writer *chunk)
 {
-    if (chunk->dictionary && dictionary_is_full(chunk))
+    if (chunk->dictionary && dictionary_is_full(chunk)) {
+        chunk->plan.dictionary_effort = PQ_MATCH; /* It is larger than was planned for. */
         return end_dictionary(chunk);
+    }
     const bool is_full =
         chunk->entries + SW_BATCH_ROWS > PAGE_ENTRIES || chunk->value_bytes >= chunk->page_bytes;
     return is_full ? end_page(chunk) : SW_OK;

@@ -259,7 +259,7 @@ static sw_status add_wide(sw_encoder *encoder, int lane, const sw_batch *rows, s
     part.rows = sw_rows_within(&part, 0, encoder->group_bytes / 2, NULL);
     *first += part.rows;
     SW_TRY(sw_pq_transposer_add(held, &part));
-    *full = held->rows >= USUAL_GROUP_ROWS || held->largest_column >= encoder->group_bytes / 2 ||
+    *full = held->rows >= USUAL_GROUP_ROWS || held->largest_column >= encoder->group_bytes ||
             held->file_size >= WIDE_GROUP_BYTES;
     return SW_OK;
 }

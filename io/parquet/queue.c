@@ -3,12 +3,15 @@
 enum { SIZE_BYTES = sizeof(uint32_t) };
 static const uint32_t NULL_SIZE = UINT32_MAX;
 
-SW_INLINE void put_fixed(const sw_vector *values, size_t first, size_t count, size_t width, char *to)
+SW_INLINE char *put_fixed(sw_vector values, size_t first, size_t count, size_t width, char *to)
 {
-    for (size_t i = first; i < first + count; i++, to += 1 + width) {
-        *to = (char)sw_is_valid(values, i);
-        memcpy(to + 1, values->bools + i * width, width);
+    for (size_t i = first; i < first + count; i++) {
+        const bool is_valid = sw_is_valid(&values, i);
+        *to = (char)is_valid;
+        memcpy(to + 1, values.bools + i * width, width);
+        to += 1 + is_valid * width;
     }
+    return to;
 }
 
 sw_status sw_pq_queue_put(pq_queue *queue, const sw_vector *values, size_t first, size_t count)
@@ -17,11 +20,10 @@ sw_status sw_pq_queue_put(pq_queue *queue, const sw_vector *values, size_t first
     const size_t width = sw_storage_width(queue->storage);
     if (queue->storage != SW_STRS) {
         SW_TRY(sw_buffer_reserve(bytes, count * (1 + width)));
-        if (width == 8)
-            put_fixed(values, first, count, 8, bytes->data + bytes->size);
-        else
-            put_fixed(values, first, count, width, bytes->data + bytes->size);
-        bytes->size += count * (1 + width);
+        char *to = bytes->data + bytes->size;
+        to = width == 8 ? put_fixed(*values, first, count, 8, to)
+                        : put_fixed(*values, first, count, width, to);
+        bytes->size = (size_t)(to - bytes->data);
         return SW_OK;
     }
     for (size_t i = first; i < first + count; i++) {
@@ -52,13 +54,15 @@ size_t sw_pq_queue_rows(const pq_queue *queue, size_t most, size_t *missing)
 {
     size_t at = queue->taken, rows = 0;
     const size_t end = queue->bytes.size;
-    if (queue->storage != SW_STRS) {
-        *missing = 1 + sw_storage_width(queue->storage);
-        return SW_MIN(most, (end - at) / *missing);
-    }
+    const size_t width = sw_storage_width(queue->storage), head = queue->storage == SW_STRS ? SIZE_BYTES : 1;
     *missing = 0;
+    if (queue->storage != SW_STRS && end - at >= most * (1 + width))
+        return most;
     for (; rows < most; rows++) {
-        const size_t size = SIZE_BYTES + (end - at < SIZE_BYTES ? 0 : text_size(queue->bytes.data + at));
+        size_t size = head;
+        if (end - at >= head)
+            size += queue->storage == SW_STRS ? text_size(queue->bytes.data + at)
+                                              : (queue->bytes.data[at] != 0) * width;
         if (size > end - at) {
             *missing = size - (end - at);
             break;
@@ -71,9 +75,16 @@ size_t sw_pq_queue_rows(const pq_queue *queue, size_t most, size_t *missing)
 SW_INLINE const char *take_fixed(const char *from, size_t count, size_t width, uint8_t *valid,
                                  uint8_t *values)
 {
-    for (size_t i = 0; i < count; i++, from += 1 + width) {
-        valid[i] = (uint8_t)*from;
-        memcpy(values + i * width, from + 1, width);
+    for (size_t i = 0; i < count; i++) {
+        if (*from) {
+            valid[i] = 1;
+            memcpy(values + i * width, from + 1, width);
+            from += 1 + width;
+        } else {
+            valid[i] = 0;
+            memset(values + i * width, 0, width);
+            from++;
+        }
     }
     return from;
 }

@@ -1,5 +1,6 @@
 /* The rows of one column as a run of bytes, which can be cut anywhere and kept in a file. A value is a
- * validity byte and its storage; a string is a 32-bit size, or all ones for a null, and its bytes. */
+ * validity byte and, unless null, its storage; a string is a 32-bit size, or all ones for a null, and its
+ * bytes. */
 #pragma once
 
 #include "core/vector.h"

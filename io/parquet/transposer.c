@@ -74,7 +74,8 @@ sw_status sw_pq_transposer_add(pq_transposer *self, const sw_batch *rows)
         SW_TRY(sw_pq_queue_put(&self->slab[i], &rows->columns[i], 0, rows->rows));
         self->slab_bytes += self->slab[i].bytes.size - before;
         self->column_bytes[i] += self->slab[i].bytes.size - before;
-        self->largest_column = SW_MAX(self->largest_column, self->column_bytes[i]);
+        const size_t vector = (self->rows + rows->rows) * (1 + sw_storage_width(self->slab[i].storage));
+        self->largest_column = SW_MAX(self->largest_column, self->column_bytes[i] + vector);
     }
     self->rows += rows->rows;
     return SW_OK;

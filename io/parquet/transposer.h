@@ -11,7 +11,7 @@ typedef struct {
     const sw_schema *schema;
     size_t slab_limit;
     size_t rows;
-    size_t largest_column; /* In bytes, over all slabs. */
+    size_t largest_column; /* What taking it would need, in bytes. */
 
     pq_queue *slab; /* One for each column. */
     size_t *column_bytes, slab_bytes;

@@ -30,7 +30,11 @@ def every_type(rows):
         return rng.choice([0.0, -0.0, float("inf"), float("nan"), 2**-20, rng.randrange(-999, 999) / 8])
 
     instant = between(-(10**12), 10**12)
-    columns = {"row": pa.array(range(rows)), "null": pa.nulls(rows), "bool": column(pa.bool_(), lambda: rng.random() < 0.5)}
+    columns = {
+        "row": pa.array(range(rows)),
+        "null": pa.nulls(rows),
+        "bool": column(pa.bool_(), lambda: rng.random() < 0.5),
+    }
     for bits in (8, 16, 32, 64):
         columns[f"i{bits}"] = column(f"int{bits}", between(-(2 ** (bits - 1)), 2 ** (bits - 1) - 1))
         columns[f"u{bits}"] = column(f"uint{bits}", between(0, 2**bits - 1))

@@ -3,6 +3,7 @@
 import datetime as dt
 import json
 import random
+import re
 from pathlib import Path
 
 import duckdb
@@ -128,6 +129,15 @@ def test_what_statistics_rule_out_is_not_read(index):
     refused('scan("t.parquet")', 65, "t.parquet", "checksum")
 
 
+def test_a_page_that_is_wrongly_marked_null_is_read():
+    pq.write_table(pa.table({"k": range(30)}), "t.parquet", max_rows_per_page=10, write_page_index=True)
+    data, no_null_pages = Path("t.parquet").read_bytes(), re.compile(b"\x19[\x31\x32]\x02\x02\x02")
+    marked, count = no_null_pages.subn(b"\x19\x31\x01\x01\x01", data)
+    assert count == 1
+    Path("t.parquet").write_bytes(marked)
+    assert lines('scan("t.parquet").filter(col("k") == 15)') == ["k", "15"]
+
+
 def test_one_large_row_group_keeps_its_order():
     table = pa.table({"i": range(700_000), "s": pa.array(["a", None, "bc", "d"] * 175_000)})
     pq.write_table(table, "t.parquet")
@@ -151,11 +161,16 @@ def test_large_pages_fit_the_least_memory():
     assert pq.read_table("out.parquet").equals(pq.read_table("t.parquet"))
 
 
-def test_many_columns_fit_the_least_memory():
-    table = pa.table({f"c{n}": pa.array(range(n, n + 1500)) for n in range(2000)})
+def test_many_columns_fit_the_least_memory_in_long_row_groups():
+    rng = random.Random(1)
+    noise = pa.array([rng.choice([None, rng.getrandbits(60)]) for _ in range(3000)])
+    table = pa.table(
+        {f"c{n}": noise.slice(n, 1000).cast(pa.utf8() if n % 100 == 0 else pa.int64()) for n in range(2000)}
+    )
     pq.write_table(table, "t.parquet")
     bounded('scan("t.parquet")', "once.parquet", 32)
     bounded('scan("once.parquet")', "out.parquet", 32)
+    assert pq.read_metadata("out.parquet").num_row_groups == 1
     assert pq.read_table("out.parquet").equals(table)
 
 

@@ -23,6 +23,10 @@ SHAPES = {
     "reals": "hash(i) / 7e18",
     "narrow_reals": "(hash(i) / 7e18)::FLOAT",
     "hex": "md5(i::VARCHAR)",
+    "digits": "(hash(i) % 1000000000000)::VARCHAR",
+    "two_letters": "bin(hash(i))",
+    "base64": "to_base64(unhex(md5(i::VARCHAR)[1:30]))",
+    "hex_then_any": "md5(i::VARCHAR) || CASE WHEN i > 30000 THEN chr((200 + i % 500)::INT) ELSE '' END",
     "sorted_text": "printf('customer/%09d', i * 3)",
     "urls": "'https://example.org/' || ['a', 'bb', 'ccc'][1 + i % 3] || '/page-' || hash(i) % 1000000",
     "labels": "'label ' || hash(i) % 300",
@@ -51,7 +55,7 @@ def test_every_type(rows):
 
 @pytest.mark.parametrize("shape", SHAPES)
 def test_shapes_are_read_back_and_no_larger_than_usual(shape):
-    query = f"SELECT {SHAPES[shape]} v FROM range(70000) t(i)"
+    query = f"SELECT {SHAPES[shape]} v FROM range(50000) t(i)"
     duckdb.sql(f"COPY ({query}) TO 't.parquet' (COMPRESSION zstd, COMPRESSION_LEVEL 1)")
     check_copy("t.parquet")
     assert Path("out.parquet").stat().st_size <= 1.15 * Path("t.parquet").stat().st_size + 4000
