@@ -8,20 +8,20 @@ enum { BUILD_ROWS_MAX = 2 * 1024 * 1024 };
 
 typedef struct {
     sw_stream stream;
-    const sw_join_plan *plan;
+    const sw_hash_join *plan;
     sw_stream *input; /* NULL in the last round, which gives the build side's lone rows. */
     sw_probe_task task;
     size_t held_bytes;
     sw_probe **probes;
 } in_memory_join;
 
-static uint64_t table_bytes(const sw_join_plan *plan, int side, sw_bucket_size size)
+static uint64_t table_bytes(const sw_hash_join *plan, int side, sw_bucket_size size)
 {
     return size.rows * sw_schema_row_width(plan->sides[side]) + size.text_bytes + size.text_bytes / 8 +
            sw_join_table_bytes(plan, size.rows, size.text_bytes);
 }
 
-bool sw_join_fits_in_memory(const sw_join_plan *plan, sw_bucket_size build, const sw_stream *probe,
+bool sw_join_fits_in_memory(const sw_hash_join *plan, sw_bucket_size build, const sw_stream *probe,
                             size_t memory)
 {
     const sw_ctx *ctx = probe->ctx;
@@ -98,7 +98,7 @@ static sw_status load(in_memory_join *self, sw_partitioner *build, int bucket_co
     return sw_join_table_build(self->task.table, self->plan, sw_table_view(rows, 0, rows->rows));
 }
 
-sw_stream *sw_join_in_memory(const sw_join_plan *plan, sw_partitioner *build, int bucket_count,
+sw_stream *sw_join_in_memory(const sw_hash_join *plan, sw_partitioner *build, int bucket_count,
                              int build_side, sw_stream *probe)
 {
     static const sw_stream_class ops = {next_round, begin, next};

@@ -5,9 +5,9 @@
 #include "spill/partitioner.h"
 
 /* Whether a build side of this size leaves enough of `memory` for the probe side to run. */
-bool sw_join_fits_in_memory(const sw_join_plan *plan, sw_bucket_size build, const sw_stream *probe,
+bool sw_join_fits_in_memory(const sw_hash_join *plan, sw_bucket_size build, const sw_stream *probe,
                             size_t memory);
 
 /* Loads all the buckets of `build`, and frees it. Only while no lane runs. */
-sw_stream *sw_join_in_memory(const sw_join_plan *plan, sw_partitioner *build, int bucket_count,
+sw_stream *sw_join_in_memory(const sw_hash_join *plan, sw_partitioner *build, int bucket_count,
                              int build_side, sw_stream *probe);

@@ -16,7 +16,7 @@ enum { NULL_BUCKETS = 2, SURE_SPLITS = 2 };
 typedef struct {
     sw_bucket_walk walk;
     sw_sink sink;
-    const sw_join_plan *plan;
+    const sw_hash_join *plan;
     sw_stream *inputs[2];
     int depth, filling_side;
     uint64_t row_counts[2];
@@ -39,7 +39,7 @@ typedef struct {
     sw_vector *slice;
 } join_lane;
 
-static sw_stream *new_join(const sw_join_plan *plan, sw_stream *left, sw_stream *right, int depth);
+static sw_stream *new_join(const sw_hash_join *plan, sw_stream *left, sw_stream *right, int depth);
 
 static sw_status push(sw_sink *sink, int lane, int64_t morsel, const sw_batch *batch)
 {
@@ -167,7 +167,7 @@ static sw_status split(sw_bucket_walk *walk, int bucket, sw_stream **nested)
 
 static void *new_lane(sw_bucket_walk *walk, sw_heap *heap, sw_bucket_reader *const *readers)
 {
-    const sw_join_plan *plan = ((join *)walk)->plan;
+    const sw_hash_join *plan = ((join *)walk)->plan;
     join_lane *lane = SW_NEW(heap, join_lane, 1);
     if (!lane)
         return NULL;
@@ -230,7 +230,7 @@ static sw_status next_chunk(const join *self, join_lane *lane)
 static sw_status begin(sw_bucket_walk *walk, void *state, int bucket, int upcoming)
 {
     const join *self = (join *)walk;
-    const sw_join_plan *plan = self->plan;
+    const sw_hash_join *plan = self->plan;
     join_lane *lane = state;
     const int side = smaller_side(self, bucket);
     lane->bucket = bucket;
@@ -274,7 +274,7 @@ static sw_status next(sw_bucket_walk *walk, void *state, const sw_batch **batch)
     return SW_OK;
 }
 
-static sw_stream *new_join(const sw_join_plan *plan, sw_stream *left, sw_stream *right, int depth)
+static sw_stream *new_join(const sw_hash_join *plan, sw_stream *left, sw_stream *right, int depth)
 {
     static const sw_bucket_walk_class ops = {fill, work_bytes, split, new_lane, begin, next};
     static const sw_sink_class sink_ops = {.push = push};
@@ -301,6 +301,6 @@ static sw_stream *new_join(const sw_join_plan *plan, sw_stream *left, sw_stream 
 sw_stream *sw_join(sw_stream *left, sw_stream *right, const sw_join_spec *spec)
 {
     sw_stream *sides[2] = {left, right};
-    const sw_join_plan *plan = left && right ? sw_join_plan_new(sides, spec) : NULL;
+    const sw_hash_join *plan = left && right ? sw_hash_join_new(sides, spec) : NULL;
     return plan ? new_join(plan, sides[SW_LEFT], sides[SW_RIGHT], 0) : NULL;
 }

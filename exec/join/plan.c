@@ -115,14 +115,14 @@ static sw_status carry_keys(sw_ctx *ctx, const sw_schema *input, const int *keys
     return SW_OK;
 }
 
-const sw_join_plan *sw_join_plan_new(sw_stream *inputs[2], const sw_join_spec *spec)
+const sw_hash_join *sw_hash_join_new(sw_stream *inputs[2], const sw_join_spec *spec)
 {
     sw_ctx *ctx = inputs[SW_LEFT]->ctx;
     const sw_join_kind kind = spec->kind;
-    sw_join_plan *plan = SW_NEW(ctx->run, sw_join_plan, 1);
+    sw_hash_join *plan = SW_NEW(ctx->run, sw_hash_join, 1);
     if (!plan)
         return NULL;
-    *plan = (sw_join_plan){.key_count = spec->key_count,
+    *plan = (sw_hash_join){.key_count = spec->key_count,
                            .nulls_match = spec->nulls_match,
                            .gives_pairs = kind != SW_JOIN_SEMI && kind != SW_JOIN_ANTI,
                            .where = spec->where};
@@ -149,7 +149,7 @@ const sw_join_plan *sw_join_plan_new(sw_stream *inputs[2], const sw_join_spec *s
     return plan;
 }
 
-bool sw_join_null_keys(const sw_join_plan *plan, const sw_batch *rows, uint8_t *can_match)
+bool sw_join_null_keys(const sw_hash_join *plan, const sw_batch *rows, uint8_t *can_match)
 {
     bool any = false;
     for (int key = 0; key < plan->key_count && !plan->nulls_match; key++) {

@@ -20,10 +20,10 @@ typedef struct {
     sw_lone_rows lone[2];
     sw_join_layout output, tested; /* `tested` has the columns of `where`. */
     const sw_expr *where;
-} sw_join_plan;
+} sw_hash_join;
 
 /* Replaces the inputs by the sides. The plan lives as long as ctx->run. NULL on failure. */
-const sw_join_plan *sw_join_plan_new(sw_stream *inputs[2], const sw_join_spec *spec);
+const sw_hash_join *sw_hash_join_new(sw_stream *inputs[2], const sw_join_spec *spec);
 
 /* Marks with 0 the rows that have a null key, and so can match nothing. False if there is none. */
-bool sw_join_null_keys(const sw_join_plan *plan, const sw_batch *rows, uint8_t *can_match);
+bool sw_join_null_keys(const sw_hash_join *plan, const sw_batch *rows, uint8_t *can_match);

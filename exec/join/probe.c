@@ -5,7 +5,7 @@
 typedef enum { IDLE, PAIRS, LONE_PROBE_ROWS, LONE_BUILD_ROWS } phase;
 
 struct sw_probe {
-    const sw_join_plan *plan;
+    const sw_hash_join *plan;
     sw_table *output, *tested;
     sw_evaluator *where;
     size_t batch_rows;
@@ -22,7 +22,7 @@ struct sw_probe {
     uint32_t probe_rows[SW_BATCH_ROWS + 1], build_rows[SW_BATCH_ROWS + 1];
 };
 
-sw_probe *sw_probe_new(sw_heap *heap, const sw_join_plan *plan)
+sw_probe *sw_probe_new(sw_heap *heap, const sw_hash_join *plan)
 {
     sw_probe *probe = SW_NEW(heap, sw_probe, 1);
     if (!probe)
@@ -39,7 +39,7 @@ sw_probe *sw_probe_new(sw_heap *heap, const sw_join_plan *plan)
     return probe->output && (!plan->where || (probe->tested && probe->where)) ? probe : NULL;
 }
 
-size_t sw_probe_memory(const sw_ctx *ctx, const sw_join_plan *plan)
+size_t sw_probe_memory(const sw_ctx *ctx, const sw_hash_join *plan)
 {
     return (size_t)ctx->lanes * sizeof(sw_probe) + sw_batch_memory(ctx, plan->output.schema) +
            2 * sw_batch_memory(ctx, plan->tested.schema);
@@ -72,7 +72,7 @@ static void after_pairs(sw_probe *probe)
 
 void sw_probe_rows(sw_probe *probe, sw_probe_task task, const sw_batch *rows)
 {
-    const sw_join_plan *plan = probe->plan;
+    const sw_hash_join *plan = probe->plan;
     const size_t count = rows->rows;
     probe->task = task;
     probe->rows = rows;

@@ -14,8 +14,8 @@ typedef struct {
     bool lone_probe; /* Give the probe side's lone rows: only right if the table has its whole side. */
 } sw_probe_task;
 
-sw_probe *sw_probe_new(sw_heap *heap, const sw_join_plan *plan);
-size_t sw_probe_memory(const sw_ctx *ctx, const sw_join_plan *plan); /* For all lanes. */
+sw_probe *sw_probe_new(sw_heap *heap, const sw_hash_join *plan);
+size_t sw_probe_memory(const sw_ctx *ctx, const sw_hash_join *plan); /* For all lanes. */
 
 /* Starts on a batch of the probe side, which must stay valid until sw_probe_next gives NULL. */
 void sw_probe_rows(sw_probe *probe, sw_probe_task task, const sw_batch *rows);

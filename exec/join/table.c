@@ -2,12 +2,12 @@
 
 enum { INDEX_BYTES_PER_ROW = 3 * sizeof(uint32_t) + 1 };
 
-static sw_schema keys_of(const sw_join_plan *plan)
+static sw_schema keys_of(const sw_hash_join *plan)
 {
     return (sw_schema){.fields = plan->sides[SW_LEFT]->fields, .count = plan->key_count};
 }
 
-sw_join_table *sw_join_table_new(sw_heap *heap, const sw_join_plan *plan)
+sw_join_table *sw_join_table_new(sw_heap *heap, const sw_hash_join *plan)
 {
     const sw_schema keys = keys_of(plan);
     sw_join_table *table = SW_NEW(heap, sw_join_table, 1);
@@ -19,7 +19,7 @@ sw_join_table *sw_join_table_new(sw_heap *heap, const sw_join_plan *plan)
     return table->keys && table->slice ? table : NULL;
 }
 
-uint64_t sw_join_table_bytes(const sw_join_plan *plan, uint64_t rows, uint64_t text_bytes)
+uint64_t sw_join_table_bytes(const sw_hash_join *plan, uint64_t rows, uint64_t text_bytes)
 {
     const sw_schema keys = keys_of(plan);
     bool text_keys = false;
@@ -49,7 +49,7 @@ static void group_rows(sw_join_table *table, size_t keys)
         table->rows_by_key[starts[key_of_row[row] + 1]++] = row;
 }
 
-sw_status sw_join_table_build(sw_join_table *table, const sw_join_plan *plan, const sw_batch *rows)
+sw_status sw_join_table_build(sw_join_table *table, const sw_hash_join *plan, const sw_batch *rows)
 {
     const size_t count = rows->rows;
     table->rows = *rows;

@@ -16,9 +16,9 @@ typedef struct {
     sw_vector *slice;
 } sw_join_table;
 
-sw_join_table *sw_join_table_new(sw_heap *heap, const sw_join_plan *plan);
-SW_MUST_CHECK sw_status sw_join_table_build(sw_join_table *table, const sw_join_plan *plan,
+sw_join_table *sw_join_table_new(sw_heap *heap, const sw_hash_join *plan);
+SW_MUST_CHECK sw_status sw_join_table_build(sw_join_table *table, const sw_hash_join *plan,
                                             const sw_batch *rows);
 
 /* What it takes besides the rows, at most. */
-uint64_t sw_join_table_bytes(const sw_join_plan *plan, uint64_t rows, uint64_t text_bytes);
+uint64_t sw_join_table_bytes(const sw_hash_join *plan, uint64_t rows, uint64_t text_bytes);
