@@ -36,6 +36,7 @@ typedef struct {
     sw_page **pages;
     sw_page_writer *writer;
     size_t page_bytes; /* Of open and kept pages. */
+    uint64_t spilled_bytes;
     int highest_kept;  /* No bucket above this has a full page in memory. */
     int64_t morsel;
     uint64_t rows;
@@ -171,6 +172,9 @@ const sw_strand_set *sw_partitioner_strands(const sw_partitioner *partitioner)
 static sw_status spill_down_to(sw_partitioner *partitioner, int lane, size_t budget)
 {
     lane_state *state = partitioner->lanes[lane];
+    /* Once most pages are on disk, keeping the rest saves little, and leaves the pool full of holes. */
+    const uint64_t excess = state->spilled_bytes / 2 - SW_MIN(state->spilled_bytes / 2, budget);
+    budget -= SW_MIN(budget, excess);
     while (state->page_bytes > budget && state->highest_kept >= 0) {
         sw_strand *strand = strand_of(partitioner, state->highest_kept, lane);
         if (strand->spilled_count == strand->page_count) {
@@ -184,6 +188,7 @@ static sw_status spill_down_to(sw_partitioner *partitioner, int lane, size_t bud
         size_t freed;
         SW_TRY(sw_strand_spill(strand, partitioner->set.space, state->writer, &freed));
         state->page_bytes -= freed;
+        state->spilled_bytes += freed;
     }
     return SW_OK;
 }
