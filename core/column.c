@@ -184,7 +184,7 @@ sw_status sw_gather_or_null(const sw_vector *from, const uint32_t *rows, size_t 
     for (size_t at = 0; at < count; at += SW_BATCH_ROWS) {
         const size_t step = SW_MIN(count - at, SW_BATCH_ROWS);
         uint32_t safe[SW_BATCH_ROWS];
-        uint8_t present[SW_BATCH_ROWS];
+        uint8_t present[SW_BATCH_ROWS] = {0};
         uint8_t *restrict valid = space->valid + at;
         replace_missing(rows + at, step, stand_in, safe, source.valid ? present : valid);
         gather_at(&source, safe, step, space, at);

@@ -51,7 +51,7 @@ size_t sw_memory_spare(const sw_ctx *ctx)
 {
     const size_t total = sw_memory_total(ctx), free = sw_memory_free(ctx);
     const size_t margin = SW_MIN(total / 8, total / 32 + (size_t)ctx->lanes * 2 * SW_MIB);
-    const size_t unit = (size_t)1 << (sw_bit_width(total) - 6);
+    const size_t unit = (size_t)1 << sw_bit_width(total / 64);
     const size_t used = sw_round_up(total - free + margin, unit);
     return SW_MAX(total - SW_MIN(total, used), free / 2 / SW_MIB * SW_MIB);
 }

@@ -61,8 +61,8 @@ static void return_block(sw_pool *pool, sw_block *block)
 /* Four bins for each power of two. */
 static int bin_of(size_t size)
 {
-    const int width = sw_bit_width(size);
-    return (width - 1) * 4 + (int)(size >> (width - 3) & 3);
+    const int shift = sw_bit_width(size / 8);
+    return shift * 4 + (int)(size >> shift & 3);
 }
 
 static sw_block *block_after(sw_block *block)

@@ -2,9 +2,9 @@
 
 sw_table *sw_table_new(sw_heap *parent, const sw_schema *schema)
 {
-    sw_heap *heap = schema ? sw_heap_new(parent) : NULL;
+    sw_heap *heap = sw_heap_new(parent);
     sw_table *table = SW_NEW(heap, sw_table, 1);
-    if (!table)
+    if (!table || !schema)
         return NULL;
     table->heap = heap;
     table->column_count = schema->count;

@@ -20,6 +20,7 @@ static const size_t PAGE_BYTES_MIN = 32 * SW_KIB; /* Smaller writes are slow on 
 static const size_t PAGE_BYTES_GOOD = 128 * SW_KIB;
 static const size_t PAGE_BYTES_MAX = 256 * SW_KIB;
 static const size_t STAGE_BYTES_MAX = 3 * SW_MIB; /* It should stay in cache. */
+static const size_t BUCKET_BYTES_MAX = 64 * SW_MIB;
 static const size_t IN_FLIGHT_MAX = 8 * SW_MIB;
 
 /* Small, because the row loop touches one for each row. */
@@ -37,7 +38,7 @@ typedef struct {
     sw_page_writer *writer;
     size_t page_bytes; /* Of open and kept pages. */
     uint64_t spilled_bytes;
-    int highest_kept;  /* No bucket above this has a full page in memory. */
+    int highest_kept; /* No bucket above this has a full page in memory. */
     int64_t morsel;
     uint64_t rows;
 } lane_state;
@@ -69,8 +70,9 @@ static int bucket_count_for(const sw_ctx *ctx, const sw_schema *schema, int64_t 
     const double rows = row_estimate < 0 ? 16e6 : (double)row_estimate;
 
     /* Pages shrink below a good size only to save a second pass over the rows. */
-    const double for_cache = SW_MIN(rows / SW_MORSEL_ROWS, (double)(for_pages / PAGE_BYTES_GOOD));
-    const double for_one_pass = rows * (double)row_bytes / ((double)lane_memory / 5 + 1);
+    const double for_cache = SW_MIN(rows / SW_MORSEL_ROWS, (double)for_pages / (double)PAGE_BYTES_GOOD);
+    const double for_one_pass =
+        rows * (double)row_bytes / (double)SW_CLAMP(lane_memory / 5, 1, BUCKET_BYTES_MAX);
     const double most = (double)SW_CLAMP(for_pages / least_page, SPLIT_BUCKETS_MIN, BUCKETS_MAX);
     const double count = SW_MIN(SW_MAX(SW_MIN(for_cache, 512), for_one_pass), most);
     return count <= 1 ? 1 : (int)SW_MIN(sw_round_up((size_t)count + 1, (size_t)ctx->lanes), (size_t)most);
@@ -129,9 +131,9 @@ static void drop_all(void *arg)
 sw_partitioner *sw_partitioner_new(sw_heap *parent, const sw_schema *schema, int bucket_count, size_t memory,
                                    bool ordered)
 {
-    sw_heap *heap = schema ? sw_heap_new(parent) : NULL;
+    sw_heap *heap = sw_heap_new(parent);
     sw_partitioner *partitioner = SW_NEW(heap, sw_partitioner, 1);
-    if (!partitioner)
+    if (!partitioner || !schema)
         return NULL;
     sw_ctx *ctx = sw_heap_ctx(heap);
     sw_strand *strands = SW_NEW(heap, sw_strand, bucket_count * ctx->lanes);
@@ -186,6 +188,7 @@ static sw_status spill_down_to(sw_partitioner *partitioner, int lane, size_t bud
                                                partitioner->may_compress);
         SW_NEED(partitioner->set.ctx, state->writer);
         size_t freed;
+        SW_TRY(sw_check(partitioner->set.ctx));
         SW_TRY(sw_strand_spill(strand, partitioner->set.space, state->writer, &freed));
         state->page_bytes -= freed;
         state->spilled_bytes += freed;

@@ -264,12 +264,11 @@ static sw_status fold_by_position(sw_fold fold, const sw_fold_step *step)
 {
     fold_words(fold == SW_FOLD_FIRST ? SW_FOLD_MIN : SW_FOLD_MAX, step);
     start_groups(step, 1, (sw_value){.is_null = true});
+    uint8_t wins[SW_BATCH_ROWS] = {0};
     uint32_t winners[SW_BATCH_ROWS + 1];
-    size_t count = 0;
-    for (size_t i = 0; i < step->rows; i++) {
-        winners[count] = (uint32_t)i;
-        count += step->from->ints[i] == step->states->ints[step->ids[i]];
-    }
+    for (size_t i = 0; i < step->rows; i++)
+        wins[i] = step->from->ints[i] == step->states->ints[step->ids[i]];
+    const size_t count = sw_select(wins, step->rows, winners);
     for (size_t i = 0; i < count; i++)
         SW_TRY(take_value(&step->states[1], step->ids[winners[i]], &step->from[1], winners[i]));
     return SW_OK;

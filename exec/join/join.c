@@ -158,8 +158,12 @@ static sw_status split(sw_bucket_walk *walk, int bucket, sw_stream **nested)
         sw_bucket_measure(walk->partitioners[side], bucket).rows < self->row_counts[side] / 4 * 3;
     if (!self->plan->key_count || (self->depth >= SURE_SPLITS && !shrank))
         return SW_OK;
-    *nested = new_join(self->plan, sw_bucket_stream(walk->partitioners[SW_LEFT], bucket),
-                       sw_bucket_stream(walk->partitioners[SW_RIGHT], bucket), self->depth + 1);
+    sw_stream *right = sw_bucket_stream(walk->partitioners[SW_RIGHT], bucket);
+    /* A semi or anti join needs each right key once, and then none can be too large. */
+    if (!self->plan->gives_pairs && !self->plan->where && !self->depth)
+        right = sw_combine(right, self->plan->key_count, NULL, 0);
+    *nested =
+        new_join(self->plan, sw_bucket_stream(walk->partitioners[SW_LEFT], bucket), right, self->depth + 1);
     SW_NEED(walk->stream.ctx, *nested);
     ((sw_bucket_walk *)*nested)->parent = walk;
     return SW_OK;

@@ -96,7 +96,9 @@ def fault_of(run: Run, scratch: Path, memory: int) -> str:
         return f"peak RSS is {run.peak_mib:.0f} MiB"
     (counts, sums), (want_counts, want_sums) = digest(scratch / "spillway"), digest(scratch / "duckdb")
     close = all(math.isclose(a, b, rel_tol=1e-9) for a, b in zip(sums, want_sums, strict=False))
-    return "" if counts == want_counts and close else f"the answer differs: {counts} {sums}, not {want_counts} {want_sums}"
+    return (
+        "" if counts == want_counts and close else f"the answer differs: {counts} {sums}, not {want_counts} {want_sums}"
+    )
 
 
 def measure(job: Job, args: argparse.Namespace, scratch: Path) -> tuple[dict[str, float], str]:
@@ -120,7 +122,9 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--memory", type=int, default=64, help="MiB")
     parser.add_argument("--threads", type=int, default=2)
     parser.add_argument("--runs", type=int, default=1, help="the median is reported")
-    parser.add_argument("--no-polars", dest="peers", action="store_const", const=["duckdb"], default=["duckdb", "polars"])
+    parser.add_argument(
+        "--no-polars", dest="peers", action="store_const", const=["duckdb"], default=["duckdb", "polars"]
+    )
     parser.add_argument("--data", type=Path, default=cache / "spillway/bench", help="where the tables are kept")
     return parser.parse_args()
 
@@ -144,7 +148,8 @@ def main() -> int:
                     line += f" | {peer} {seconds[peer]:6.3f}s {ratio:5.2f}x"
             print(line + (f" FAULT: {fault}" if fault else ""), flush=True)
     for (suite, peer), found in ratios.items():
-        print(f"{suite} against {peer}: {statistics.geometric_mean(found):.2f}x, worst {min(found):.2f}x, {len(found)} jobs")
+        mean = statistics.geometric_mean(found)
+        print(f"{suite} against {peer}: {mean:.2f}x, worst {min(found):.2f}x, {len(found)} jobs")
     return int(faults > 0)
 
 

@@ -20,7 +20,9 @@ def duckdb_job(request: dict[str, Any]) -> Callable[[], object]:
         SET preserve_insertion_order = false; SET enable_progress_bar = false;
         SET temp_directory = '{request["out"]}.spill'""")
     query, options, inputs = request["sql"], request["options"], request["inputs"]
-    how = "FORMAT json" if request["out"].endswith(".jsonl") else "FORMAT parquet, COMPRESSION zstd, COMPRESSION_LEVEL 1"
+    how = (
+        "FORMAT json" if request["out"].endswith(".jsonl") else "FORMAT parquet, COMPRESSION zstd, COMPRESSION_LEVEL 1"
+    )
     if "partition_by" in options:
         how += f", PARTITION_BY {options['partition_by'][0]}"
     if "merge" in options:
