@@ -353,8 +353,8 @@ static sw_status add_flat(pq_chunk_writer *chunk, const sw_vector *values, size_
     sw_buffer *valid = &chunk->definitions;
     if (count < rows || valid->size) {
         SW_TRY(append_repeated(valid, 1, chunk->entries - valid->size));
-        SW_TRY(count % rows ? sw_buffer_append(valid, values->valid, rows)
-                            : append_repeated(valid, count > 0, rows));
+        SW_TRY(count && count < rows ? sw_buffer_append(valid, values->valid, rows)
+                                     : append_repeated(valid, count > 0, rows));
     }
     chunk->entries += rows;
     SW_TRY(add_values(chunk, values, rows, count < rows ? present : NULL, count));

@@ -164,6 +164,7 @@ static sw_status write_out(pq_queue *queue, sw_file *stage, uint64_t *end)
 {
     SW_TRY(sw_file_write(stage, queue->bytes.data, queue->bytes.size));
     *end += queue->bytes.size;
+    stage->ctx->progress.spilled_bytes += queue->bytes.size;
     queue->bytes.size = 0;
     return sw_check(stage->ctx);
 }

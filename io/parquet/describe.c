@@ -269,6 +269,7 @@ static sw_status describe(sw_source *source, sw_heap *scratch)
 
     merged_columns merged = {source, source->heap, sw_schema_new(source->heap), {.heap = scratch}};
     SW_NEED(ctx, source->file_schema = merged.schema);
+    SW_NEED(ctx, sw_buffer_scratch(&merged.notes, sizeof(column_notes)));
     for (int lane = 0; lane < all.count; lane++) {
         const merged_columns *part = &all.surveyors[lane].merged;
         for (int i = 0; i < part->schema->count; i++)

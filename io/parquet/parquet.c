@@ -1,6 +1,6 @@
 /* Parquet, from the top down:
  *   reading  describe.c and order.c, reader.c, group_reader.c, column.c, nested.c, leaf.c, values.c
- *   writing  encoder.c, plan.c, chunk_writer.c, page_writer.c, footer_writer.c
+ *   writing  encoder.c, transposer.c, plan.c, chunk_writer.c, page_writer.c, footer_writer.c
  * Both rest on thrift.c, element.c and arrow_schema.c for metadata, and on runs.c, delta.c and convert.c
  * for values. */
 #include "io/parquet/catalog.h"

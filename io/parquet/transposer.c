@@ -34,6 +34,7 @@ static sw_status write_out(pq_transposer *self, sw_buffer *pending)
 {
     SW_TRY(sw_file_write(self->file, pending->data, pending->size));
     self->file_size += pending->size;
+    self->file->ctx->progress.spilled_bytes += pending->size;
     pending->size = 0;
     return SW_OK;
 }
