@@ -100,6 +100,9 @@ typedef struct {
 
 sw_stream *sw_window(sw_stream *input, const sw_window_spec *spec);
 
+/* Drops some of the rows that are not among the first `places` of their partition by the window's order. */
+sw_stream *sw_drop_outranked(sw_stream *input, const sw_window_spec *window, int places);
+
 /* ---- Joins ---- */
 
 typedef enum {

@@ -134,6 +134,7 @@ struct sw_node {
             sw_names partition_by;
             sw_order_keys order_by;
             sw_named_exprs calls;
+            int places; /* Its reader keeps only so many rows of each partition; 0 for all. */
         } window;
         sw_join_plan join;
     };

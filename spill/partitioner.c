@@ -12,7 +12,9 @@ enum {
     BUCKETS_MAX = 2048,
     SPLIT_BUCKETS_MIN = 4,
     CHUNK_ROWS_MIN = 4,
-    GUESSED_STRING_BYTES = 24,
+    USUAL_STRING_BYTES = 24,
+    LONG_STRING_BYTES = 256,
+    SPARE_BUCKETS_MAX = 64,
     INDEX_BYTES_PER_ROW = 16
 };
 
@@ -80,7 +82,11 @@ static int bucket_count_for(const sw_ctx *ctx, const sw_schema *schema, int64_t 
 
 int sw_bucket_count(const sw_ctx *ctx, const sw_schema *schema, int64_t row_estimate, size_t memory)
 {
-    return bucket_count_for(ctx, schema, row_estimate, GUESSED_STRING_BYTES * string_count(schema), memory);
+    const size_t strings = string_count(schema);
+    const int usual = bucket_count_for(ctx, schema, row_estimate, USUAL_STRING_BYTES * strings, memory);
+    /* The strings may be long. A few more buckets cost little, and then save a second pass. */
+    const int if_long = bucket_count_for(ctx, schema, row_estimate, LONG_STRING_BYTES * strings, memory);
+    return SW_MAX(usual, SW_MIN(if_long, SPARE_BUCKETS_MAX));
 }
 
 int sw_bucket_count_like(const sw_partitioner *partitioner, int bucket, int64_t rows, size_t memory)

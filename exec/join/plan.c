@@ -1,69 +1,41 @@
 #include "exec/join/plan.h"
 
 #include "core/rank.h"
+#include "exec/map.h"
 
-/* Picks a side's columns. Its float keys are rewritten so that equal values have equal bits. */
 typedef struct {
-    sw_stream stream;
-    sw_stream *input;
+    sw_map map;
     const int *columns;
     int key_count;
-    sw_table **lanes;
-} side_stream;
+} side_map;
 
-static sw_status next_round(sw_stream *stream, size_t memory, bool *more)
+/* Picks a side's columns. Its float keys are rewritten so that equal values have equal bits. */
+static sw_status pick_side(sw_map *map, sw_map_lane *lane, const sw_batch *batch)
 {
-    sw_stream *input = ((side_stream *)stream)->input;
-    SW_TRY(input->ops->next_round(input, memory, more));
-    stream->row_estimate = input->row_estimate;
-    return SW_OK;
-}
-
-static sw_status begin(sw_stream *stream, int lane, int64_t morsel, bool *found)
-{
-    sw_stream *input = ((side_stream *)stream)->input;
-    return input->ops->begin(input, lane, morsel, found);
-}
-
-static sw_status next(sw_stream *stream, int lane, const sw_batch **batch)
-{
-    const side_stream *self = (side_stream *)stream;
-    SW_TRY(self->input->ops->next(self->input, lane, batch));
-    if (!*batch)
-        return SW_OK;
-    sw_table *picked = self->lanes[lane];
-    const size_t rows = picked->batch.rows = (*batch)->rows;
+    const side_map *self = (side_map *)map;
+    sw_table *picked = lane->out;
     for (int i = 0; i < picked->column_count; i++) {
         sw_vector *vector = &picked->vectors[i];
-        *vector = (*batch)->columns[self->columns[i]];
+        *vector = batch->columns[self->columns[i]];
         if (i >= self->key_count || vector->storage != SW_FLOATS)
             continue;
-        SW_TRY(sw_column_start(&picked->columns[i], rows));
-        for (size_t row = 0; row < rows; row++)
+        SW_TRY(sw_column_start(&picked->columns[i], batch->rows));
+        for (size_t row = 0; row < batch->rows; row++)
             picked->columns[i].ints[row] = sw_float_rank(vector->ints[row]);
         vector->ints = picked->columns[i].ints;
     }
-    *batch = &picked->batch;
     return SW_OK;
 }
 
 static sw_stream *new_side(sw_stream *input, const int *columns, int count, int key_count)
 {
-    static const sw_stream_class ops = {next_round, begin, next};
-    sw_ctx *ctx = input->ctx;
-    side_stream *self =
-        sw_stream_new(ctx, &ops, sizeof *self, sw_schema_pick(ctx->run, input->schema, columns, count));
+    const sw_schema *schema = sw_schema_pick(input->ctx->run, input->schema, columns, count);
+    side_map *self = sw_map_new(input, sizeof *self, schema, pick_side);
     if (!self)
         return NULL;
-    sw_stream_follow(&self->stream, input);
-    self->input = input;
     self->columns = columns;
     self->key_count = key_count;
-    self->lanes = SW_NEW(self->stream.heap, sw_table *, ctx->lanes);
-    for (int lane = 0; self->lanes && lane < ctx->lanes; lane++)
-        if (!(self->lanes[lane] = sw_table_new(self->stream.heap, self->stream.schema)))
-            return NULL;
-    return self->lanes ? &self->stream : NULL;
+    return &self->map.stream;
 }
 
 /* The columns that a side carries, as they are found. */

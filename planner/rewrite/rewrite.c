@@ -34,8 +34,8 @@ static sw_status repeat_sources(sw_heap *heap, sw_heap *scratch, sw_graph graph)
 sw_node *sw_optimize(sw_heap *heap, sw_node *root)
 {
     static sw_status (*const PASSES[])(sw_heap *, sw_heap *, sw_graph) = {
-        repeat_sources, sw_push_filters,      sw_simplify_sorts,
-        sw_limit_sorts, sw_drop_unseen_sorts, sw_prune_columns,
+        repeat_sources,   sw_push_filters,      sw_simplify_sorts, sw_limit_sorts,
+        sw_limit_windows, sw_drop_unseen_sorts, sw_prune_columns,
     };
     for (size_t pass = 0; root && !sw_heap_ctx(heap)->settings.no_optimizer && pass < SW_COUNT(PASSES);
          pass++) {

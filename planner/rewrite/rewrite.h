@@ -11,5 +11,6 @@ sw_node *sw_optimize(sw_heap *heap, sw_node *root);
 SW_MUST_CHECK sw_status sw_push_filters(sw_heap *heap, sw_heap *scratch, sw_graph graph);
 SW_MUST_CHECK sw_status sw_simplify_sorts(sw_heap *heap, sw_heap *scratch, sw_graph graph);
 SW_MUST_CHECK sw_status sw_limit_sorts(sw_heap *heap, sw_heap *scratch, sw_graph graph);
+SW_MUST_CHECK sw_status sw_limit_windows(sw_heap *heap, sw_heap *scratch, sw_graph graph);
 SW_MUST_CHECK sw_status sw_drop_unseen_sorts(sw_heap *heap, sw_heap *scratch, sw_graph graph);
 SW_MUST_CHECK sw_status sw_prune_columns(sw_heap *heap, sw_heap *scratch, sw_graph graph);

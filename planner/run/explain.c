@@ -142,7 +142,8 @@ static sw_status put_operator(sw_buffer *out, const sw_node *node)
         SW_TRY(put(out, "WINDOW"));
         SW_TRY(put_exprs(out, "", node->window.calls));
         SW_TRY(put_names(out, " over", node->window.partition_by));
-        return put_keys(out, " order by", node->window.order_by);
+        SW_TRY(put_keys(out, " order by", node->window.order_by));
+        return node->window.places ? sw_buffer_printf(out, " first %d", node->window.places) : SW_OK;
     default: return put_join(out, node);
     }
 }

@@ -123,6 +123,8 @@ static sw_stream *lower_window(const lowering *l, const sw_node *node, sw_stream
     };
     if (!spec.partition_by || !spec.order_by)
         return NULL;
+    if (node->window.places)
+        input = sw_drop_outranked(input, &spec, node->window.places);
     return spec.call_count ? sw_window(input, &spec) : input;
 }
 
