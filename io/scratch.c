@@ -30,3 +30,13 @@ sw_file *sw_scratch_open(sw_heap *heap, int disk, bool direct)
     sw_fail(ctx, SW_IO, "found no disk to spill to; name a directory with --spill-dir or [spill] dir");
     return NULL;
 }
+
+sw_status sw_scratch_append(sw_file *file, const sw_buffer *bytes, uint64_t *file_size)
+{
+    sw_ctx *ctx = file->ctx;
+    *file_size += bytes->size;
+    if (ctx->settings.spill_max_bytes && *file_size > ctx->settings.spill_max_bytes)
+        return sw_fail(ctx, SW_IO, "the job needs more than its spill quota; raise --spill-max or memory");
+    ctx->progress.spilled_bytes += bytes->size;
+    return sw_file_write(file, bytes->data, bytes->size);
+}

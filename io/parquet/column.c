@@ -1,6 +1,7 @@
 #include "io/parquet/column.h"
 
 #include "core/text.h"
+#include "io/scratch.h"
 
 static const size_t STAGE_WRITE_BYTES = 128 * SW_KIB;
 
@@ -162,9 +163,7 @@ sw_status sw_pq_column_pass(pq_column *column, uint64_t rows)
 
 static sw_status write_out(pq_queue *queue, sw_file *stage, uint64_t *end)
 {
-    SW_TRY(sw_file_write(stage, queue->bytes.data, queue->bytes.size));
-    *end += queue->bytes.size;
-    stage->ctx->progress.spilled_bytes += queue->bytes.size;
+    SW_TRY(sw_scratch_append(stage, &queue->bytes, end));
     queue->bytes.size = 0;
     return sw_check(stage->ctx);
 }

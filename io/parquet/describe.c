@@ -207,7 +207,7 @@ static sw_status run_survey(survey *all, sw_heap *scratch)
         sw_heap *heap = sw_heap_new(scratch);
         SW_NEED(ctx, heap);
         s->merged = (merged_columns){all->source, heap, sw_schema_new(heap), {.heap = heap}};
-        SW_NEED(ctx, s->merged.schema);
+        SW_NEED(ctx, s->merged.schema && sw_buffer_scratch(&s->merged.notes, sizeof(column_notes)));
         s->window.bytes.heap = s->group.space.heap = s->places.heap = s->largest.heap = heap;
     }
     return all->count > 1 ? sw_parallel(ctx, survey_files, all) : survey_files(all, 0);
@@ -272,8 +272,10 @@ static sw_status describe(sw_source *source, sw_heap *scratch)
     SW_NEED(ctx, sw_buffer_scratch(&merged.notes, sizeof(column_notes)));
     for (int lane = 0; lane < all.count; lane++) {
         const merged_columns *part = &all.surveyors[lane].merged;
+        const column_notes *notes = (const column_notes *)part->notes.data;
+        SW_ASSERT(ctx, notes);
         for (int i = 0; i < part->schema->count; i++)
-            SW_TRY(merge_column(&merged, part->schema->fields[i], ((column_notes *)part->notes.data)[i]));
+            SW_TRY(merge_column(&merged, part->schema->fields[i], notes[i]));
         sw_heap_free(part->heap);
     }
     SW_NEED(ctx, catalog->columns = SW_NEW(source->heap, pq_column_facts, merged.schema->count));

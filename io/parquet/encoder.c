@@ -8,6 +8,7 @@
 #include "io/parquet/element.h"
 #include "io/parquet/footer_writer.h"
 #include "io/parquet/transposer.h"
+#include "io/scratch.h"
 
 enum { GROUP_ROWS = 4 * SW_MORSEL_ROWS, USUAL_GROUP_ROWS = 2 * SW_MORSEL_ROWS };
 static const size_t PAGE_BYTES_MIN = 16 * SW_KIB, PAGE_BYTES_MAX = 640 * SW_KIB;
@@ -281,8 +282,7 @@ static sw_status flush_wide(sw_encoder *encoder, int lane, sw_buffer *out, sw_bu
         const bool overflows = left.file && out->size >= encoder->group_bytes / 2;
         SW_TRY(encode_column(self, own, i, &values, held->rows, overflows ? &chunk : out, index));
         if (overflows)
-            SW_TRY(sw_file_write(left.file, chunk.data, chunk.size));
-        left.end += chunk.size;
+            SW_TRY(sw_scratch_append(left.file, &chunk, &left.end));
         sw_heap_free(chunk.heap);
     }
     if (left.end > left.at)

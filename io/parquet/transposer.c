@@ -32,9 +32,7 @@ pq_transposer *sw_pq_transposer_new(sw_heap *heap, const sw_schema *schema, size
 
 static sw_status write_out(pq_transposer *self, sw_buffer *pending)
 {
-    SW_TRY(sw_file_write(self->file, pending->data, pending->size));
-    self->file_size += pending->size;
-    self->file->ctx->progress.spilled_bytes += pending->size;
+    SW_TRY(sw_scratch_append(self->file, pending, &self->file_size));
     pending->size = 0;
     return SW_OK;
 }

@@ -159,6 +159,7 @@ def test_large_pages_fit_the_least_memory():
     duckdb.sql(f"COPY (SELECT i, {columns} FROM range(250000) t(i)) TO 't.parquet'")
     bounded('scan("t.parquet")', "out.parquet", 32)
     assert pq.read_table("out.parquet").equals(pq.read_table("t.parquet"))
+    refused('scan("t.parquet")', 74, "quota", flags=("--memory", "32MiB", "--spill-max", "1MiB"))
 
 
 def test_many_columns_fit_the_least_memory_in_long_row_groups():
