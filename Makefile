@@ -13,7 +13,7 @@ COMMON := $(FLAGS_$(VARIANT)) -Wall -Wextra -Werror -fPIC -fvisibility=hidden -f
 	-fno-math-errno -fno-trapping-math -fno-strict-aliasing -pthread
 LDLIBS += -Wl,--as-needed $(shell pkg-config --libs $(PACKAGES)) -lstdc++ -lm
 
-LAYERS := $(wildcard core io spill exec planner config runner)
+LAYERS := $(wildcard core io spill exec planner config runner api)
 objects = $(patsubst %,$(BUILD)/obj/%.o,$(sort $(shell find $(1) -name '*.c' -o -name '*.cc')))
 ENGINE := $(call objects,$(LAYERS))
 PROGRAM := $(if $(wildcard cmd),$(call objects,cmd))

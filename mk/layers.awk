@@ -1,6 +1,6 @@
 # Checks that includes point one way: a layer may include itself and the layers of a lower rank.
 BEGIN {
-    count = split("core:1 io:2 spill:3 exec:4 planner:5 config:5 runner:6 cmd:7", pairs, " ")
+    count = split("core:1 io:2 spill:3 exec:4 planner:5 config:5 runner:6 api:7 cmd:7", pairs, " ")
     for (i = 1; i <= count; i++) {
         split(pairs[i], pair, ":")
         rank[pair[1]] = pair[2]

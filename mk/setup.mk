@@ -12,7 +12,7 @@ lint-deps:
 	@mk/install-packages clang-format clang-tidy
 
 # The peers and Python's linters. The folder is named after its contents, so that clones share it.
-CONDA := python=3.12 python-duckdb polars pyarrow pandas pytest ruff mypy
+CONDA := python=3.12 python-duckdb polars pyarrow pandas pytest ruff mypy ipywidgets setuptools dask distributed
 CONDA_ENV := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/spillway/env-$(firstword $(shell echo $(CONDA) | cksum))
 
 $(CONDA_ENV)/ready:

@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "core/half.h"
+
 static const int64_t JULIAN_DAY_OF_1970 = 2440588, MICROS_PER_DAY = 86400000000;
 
 bool sw_pq_is_stored_plainly(const pq_value_type *of)
@@ -36,24 +38,6 @@ static void to_wides(const pq_value_type *of, const char *plain, size_t count, s
         else
             values[i] = (int64_t)sw_load64(plain + 8 * i);
     }
-}
-
-static double from_half(uint16_t bits)
-{
-    const int exponent = bits >> 10 & 31, fraction = bits & 1023;
-    const double finite = exponent ? ldexp(1024 + fraction, exponent - 25) : ldexp(fraction, -24);
-    const double size = exponent < 31 ? finite : fraction ? NAN : INFINITY;
-    return bits >> 15 ? -size : size;
-}
-
-static uint16_t to_half(double value)
-{
-    const int sign = signbit(value) ? 0x8000 : 0;
-    const double size = fabs(value);
-    if (!(size < 65520))
-        return (uint16_t)(sign | (isnan(value) ? 0x7e00 : 0x7c00));
-    const int exponent = size < 0x1p-14 ? -14 : ilogb(size);
-    return (uint16_t)(sign | (((exponent + 14) << 10) + (int)nearbyint(ldexp(size, 10 - exponent))));
 }
 
 static pq_conversion from_int96(const char *plain, size_t count, sw_unit unit, int64_t *values)
@@ -119,7 +103,7 @@ static pq_conversion from_fixed_bytes(const pq_value_type *of, const char *plain
         return from_decimals(of->type, NULL, plain, of->width, count, values);
     for (size_t i = 0; i < count; i++, plain += of->width) {
         if (of->type.kind == SW_FLOAT)
-            ((double *)values)[i] = from_half((uint16_t)sw_load32(plain));
+            ((double *)values)[i] = sw_half_to_double((uint16_t)sw_load32(plain));
         else
             ((sw_str *)values)[i] = (sw_str){plain, of->width};
     }
@@ -183,7 +167,7 @@ static void to_fixed_bytes(const pq_value_type *of, const void *values, size_t c
             sw_store64(to, __builtin_bswap64((uint64_t)(top >> 64)));
             sw_store64(to + 8, __builtin_bswap64((uint64_t)top));
         } else if (of->type.kind == SW_FLOAT) {
-            sw_store32(to, to_half(((const double *)values)[i]));
+            sw_store32(to, sw_half_from_double(((const double *)values)[i]));
         } else {
             sw_copy_padded(to, ((const sw_str *)values)[i]);
         }

@@ -22,8 +22,6 @@ typedef struct sw_filter_use {
     const struct sw_filter_use *next;
 } sw_filter_use;
 
-bool sw_term_is_scan(const sw_term *term);
-
 /* Listed and pruned, but perhaps not described. NULL on failure. */
 sw_source *sw_source_of(sw_binder *binder, const sw_term *scan);
 

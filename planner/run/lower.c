@@ -219,13 +219,26 @@ static sw_stream *lower_unary(const lowering *l, const sw_node *node, sw_stream 
     }
 }
 
+/* A source that can be opened again need not convert the columns that nothing reads. */
+static sw_stream *lower_external(const lowering *l, const sw_node *node)
+{
+    sw_stream *whole = node->external->open(node->external->user, l->ctx);
+    const int count = node->schema->count;
+    if (!whole || !whole->again || count == whole->schema->count)
+        return whole;
+    int *columns = SW_NEW(l->heap, int, count);
+    for (int i = 0; columns && i < count; i++)
+        columns[i] = sw_schema_find(whole->schema, node->schema->fields[i].name);
+    return columns ? whole->again(whole, columns, count) : NULL;
+}
+
 static sw_stream *lower_leaf(const lowering *l, const sw_node *node)
 {
     switch (node->kind) {
     case SW_NODE_SCAN: return lower_scan(l, node);
     case SW_NODE_VALUES: return sw_values(l->ctx, node->values.schema, node->values.table);
     case SW_NODE_STORED: return sw_bucket_stream(node->stored.spool, 0);
-    default: return node->external->open(node->external->user, l->ctx);
+    default: return lower_external(l, node);
     }
 }
 

@@ -93,6 +93,8 @@ static inline const char *sw_term_keyword(const sw_term *call, int argument)
     return call->callee->keywords ? call->callee->keywords[argument] : NULL;
 }
 
+bool sw_term_is_scan(const sw_term *term);
+
 const sw_term *sw_term_compound(sw_script *script, sw_term_kind kind, const sw_term *const *items, int count);
 
 /* Keeps a copy of the text that starts on `line` of the file `name`, for places. */
