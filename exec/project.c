@@ -53,25 +53,31 @@ static row_stream *new_row_stream(sw_stream *input, const sw_stream_class *ops, 
     return self;
 }
 
-/* Opens the input anew with the columns that the expressions use, and those marked in `used` already.
- * Each entry of `used` then is its column's new place plus one, or 0. */
-static sw_stream *input_again(sw_stream *input, const sw_expr *const *exprs, int count, int *used)
+/* Opens the input anew with the columns that the expressions use, and those in `wanted`, where each is
+ * then replaced by its new place. */
+static sw_stream *input_again(sw_stream *input, const sw_expr *const *exprs, int count, int *wanted,
+                              int wanted_count)
 {
     const sw_schema *schema = input->schema;
     sw_heap *scratch = sw_heap_new(input->heap);
-    int *columns = SW_NEW(scratch, int, schema->count + 1), kept = 0;
+    bool *used = SW_NEW(scratch, bool, schema->count + 1);
+    int *columns = SW_NEW(scratch, int, schema->count + 1), *places = SW_NEW(scratch, int, schema->count + 1);
     sw_program program;
-    if (!used || !columns || sw_program_compile(scratch, schema, exprs, count, &program) != SW_OK)
+    if (!used || !columns || !places || sw_program_compile(scratch, schema, exprs, count, &program) != SW_OK)
         return NULL;
     for (int i = 0; i < program.step_count; i++)
         if (program.steps[i].kind == SW_STEP_COLUMN)
-            used[program.steps[i].column] = 1;
+            used[program.steps[i].column] = true;
+    for (int i = 0; i < wanted_count; i++)
+        used[wanted[i]] = true;
+    int kept = 0;
     for (int column = 0; column < schema->count; column++) {
-        if (used[column]) {
+        places[column] = kept;
+        if (used[column])
             columns[kept++] = column;
-            used[column] = kept;
-        }
     }
+    for (int i = 0; i < wanted_count; i++)
+        wanted[i] = places[wanted[i]];
     sw_stream *reopened = input->again(input, columns, kept);
     sw_heap_free(scratch);
     return reopened;
@@ -79,22 +85,19 @@ static sw_stream *input_again(sw_stream *input, const sw_expr *const *exprs, int
 
 sw_stream *sw_again_for(sw_stream *input, const sw_expr *const *exprs, int count)
 {
-    return input_again(input, exprs, count, SW_NEW(input->heap, int, input->schema->count + 1));
+    return input_again(input, exprs, count, NULL, 0);
 }
 
 static sw_stream *filter_again(sw_stream *stream, const int *columns, int count)
 {
     row_stream *self = (row_stream *)stream;
-    int *used = SW_NEW(stream->heap, int, stream->schema->count + 1),
-        *places = SW_NEW(stream->heap, int, count + 1);
-    if (!used || !places)
+    int *wanted = SW_NEW(stream->heap, int, count + 1);
+    if (!wanted)
         return NULL;
     for (int i = 0; i < count; i++)
-        used[columns ? columns[i] : i] = 1;
-    sw_stream *input = input_again(self->input, self->exprs, 1, used);
-    for (int i = 0; i < count; i++)
-        places[i] = used[columns ? columns[i] : i] - 1;
-    return sw_pick(sw_filter(input, self->exprs[0]), places, count);
+        wanted[i] = columns ? columns[i] : i;
+    sw_stream *input = input_again(self->input, self->exprs, 1, wanted, count);
+    return sw_pick(sw_filter(input, self->exprs[0]), wanted, count);
 }
 
 static sw_stream *project_again(sw_stream *stream, const int *columns, int count)

@@ -7,9 +7,10 @@
 /* No stream has so many rows, and sums of such counts cannot overflow. */
 static const int64_t OFFSET_MAX = INT64_MAX / 4;
 
+/* An argument that was left out. An expression that folds to null has a type, and is a value. */
 static bool is_none(const sw_expr *arg)
 {
-    return arg->kind == SW_EXPR_LITERAL && arg->value.is_null;
+    return arg->kind == SW_EXPR_LITERAL && arg->type.kind == SW_NULL;
 }
 
 static bool is_literal(const sw_expr *arg, sw_kind kind)
