@@ -15,6 +15,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import duckdb
+from chart import draw
+from overheads import report_overheads
 from suites import Job, all_jobs
 
 HERE = Path(__file__).resolve().parent
@@ -101,8 +103,8 @@ def fault_of(run: Run, scratch: Path, memory: int) -> str:
     )
 
 
-def measure(job: Job, args: argparse.Namespace, scratch: Path) -> tuple[dict[str, float], str]:
-    """Median seconds for each engine. They take turns, so that a drift in the machine falls on all."""
+def measure(job: Job, args: argparse.Namespace, scratch: Path) -> tuple[dict[str, tuple[float, float]], str]:
+    """Median seconds and peak MiB for each engine. They take turns, so that a drift in the machine falls on all."""
     inputs = {table.name: str(table.make(args.data, args.scale)) for table in job.tables}
     runs: dict[str, list[Run]] = {}
     for _ in range(args.runs):
@@ -110,14 +112,17 @@ def measure(job: Job, args: argparse.Namespace, scratch: Path) -> tuple[dict[str
             runs.setdefault(peer, []).append(run_peer(peer, job, inputs, scratch, args.threads, args.memory))
         runs.setdefault("spillway", []).append(run_spillway(job, inputs, scratch, args.threads, args.memory))
     worst = max(runs["spillway"], key=lambda run: (math.isinf(run.seconds), run.peak_mib))
-    medians = {engine: statistics.median(run.seconds for run in found) for engine, found in runs.items()}
-    return medians, fault_of(worst, scratch, args.memory)
+    figures = {
+        engine: (statistics.median(run.seconds for run in found), max(run.peak_mib for run in found))
+        for engine, found in runs.items()
+    }
+    return figures, fault_of(worst, scratch, args.memory)
 
 
 def parse_arguments() -> argparse.Namespace:
     cache = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache"))
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("jobs", nargs="*", help="names of jobs or suites (default: all)")
+    parser.add_argument("jobs", nargs="*", help="names of jobs or suites, or overheads (default: all)")
     parser.add_argument("--scale", type=float, default=1)
     parser.add_argument("--memory", type=int, default=64, help="MiB")
     parser.add_argument("--threads", type=int, default=2)
@@ -126,6 +131,7 @@ def parse_arguments() -> argparse.Namespace:
         "--no-polars", dest="peers", action="store_const", const=["duckdb"], default=["duckdb", "polars"]
     )
     parser.add_argument("--data", type=Path, default=cache / "spillway/bench", help="where the tables are kept")
+    parser.add_argument("--chart", type=Path, help="draw the jobs in this SVG file")
     return parser.parse_args()
 
 
@@ -133,12 +139,14 @@ def main() -> int:
     args = parse_arguments()
     args.data.mkdir(parents=True, exist_ok=True)
     ratios: dict[tuple[str, str], list[float]] = {}
+    figures: dict[str, dict[str, tuple[float, float]]] = {}
     faults = 0
     with tempfile.TemporaryDirectory(dir=args.data) as scratch:
         for job in all_jobs():
             if args.jobs and not {job.name, job.suite} & set(args.jobs):
                 continue
-            seconds, fault = measure(job, args, Path(scratch))
+            figures[job.name], fault = measure(job, args, Path(scratch))
+            seconds = {engine: found[0] for engine, found in figures[job.name].items()}
             faults += bool(fault)
             line = f"{job.name:15} spillway {seconds['spillway']:6.3f}s"
             for peer in args.peers:
@@ -147,6 +155,11 @@ def main() -> int:
                     ratios.setdefault((job.suite, peer), []).append(ratio)
                     line += f" | {peer} {seconds[peer]:6.3f}s {ratio:5.2f}x"
             print(line + (f" FAULT: {fault}" if fault else ""), flush=True)
+        if not args.jobs or "overheads" in args.jobs:
+            report_overheads(BINARY, Path(scratch))
+    if args.chart:
+        title = f"Time and peak memory with {args.threads} threads and a limit of {args.memory} MiB"
+        args.chart.write_text(draw(title, figures))
     for (suite, peer), found in ratios.items():
         mean = statistics.geometric_mean(found)
         print(f"{suite} against {peer}: {mean:.2f}x, worst {min(found):.2f}x, {len(found)} jobs")
