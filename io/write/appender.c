@@ -18,11 +18,14 @@ typedef struct sw_direct_writes {
     uint64_t allocated;
 } direct_writes;
 
-static uint64_t cached_bytes(const sw_ctx *ctx)
+/* The files of one output share the allowance, but a small file is never worth a ring. */
+static uint64_t cached_bytes(const sw_appender *self)
 {
+    const sw_ctx *ctx = self->file->ctx;
     if (ctx->settings.force_spill)
         return SW_DISK_BLOCK;
-    return sw_round_up(SW_MAX(LEAST_CACHED_BYTES, ctx->settings.memory / 8), SW_MIB);
+    const uint64_t allowance = SW_MAX(LEAST_CACHED_BYTES, ctx->settings.memory / 8);
+    return sw_round_up(allowance > self->bytes_before ? allowance - self->bytes_before : 1, SW_MIB);
 }
 
 static bool set_direct(sw_file *file, bool on)
@@ -124,7 +127,7 @@ sw_status sw_append(sw_appender *self, const char *bytes, size_t size)
 {
     if (!size)
         return SW_OK;
-    const uint64_t room = cached_bytes(self->file->ctx) - self->size;
+    const uint64_t room = cached_bytes(self) - self->size;
     if (self->file->seekable && !self->tried_direct && size > room) {
         SW_TRY(append_cached(self, bytes, room));
         SW_TRY(start_direct(self));

@@ -8,7 +8,8 @@
 typedef struct {
     sw_heap *heap;
     sw_file *file;
-    size_t memory; /* For writes under way. */
+    size_t memory;         /* For writes under way. */
+    uint64_t bytes_before; /* In the earlier files of the same output. */
     uint64_t size;
     bool tried_direct;
     struct sw_direct_writes *direct;

@@ -12,7 +12,8 @@ sw_status sw_target_open(sw_write_target *target, const sw_buffer *key)
     target->parked = NULL;
     SW_TRY(sw_split_key_copy(&target->key, key));
     sw_split_key_unpack(key, target->split.key_count, values);
-    target->output = (sw_appender){.heap = heap, .memory = target->write_memory};
+    target->output =
+        (sw_appender){.heap = heap, .memory = target->write_memory, .bytes_before = target->total_bytes};
     SW_TRY(target->split.open(target->split.arg, values, &target->output.file));
 
     sw_buffer header = {.heap = heap};
