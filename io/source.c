@@ -138,16 +138,17 @@ static sw_status list(sw_source *source, sw_listing *listing)
                        "missing_ok=True needs a schema=, which says what columns a missing input has");
     for (int i = 0; i < options->path_count; i++)
         SW_TRY(sw_listing_add(listing, options->paths[i], options->missing_ok));
+    SW_TRY(keep_directories(source, &listing->directories));
+    SW_NEED(source->ctx, sw_buffer_reserve(&listing->tables, 0) == SW_OK && listing->tables.data);
     source->tables = (const sw_table_version *)listing->tables.data;
     source->table_count = (int)(listing->tables.size / sizeof *source->tables);
-    SW_TRY(keep_directories(source, &listing->directories));
 
     sw_listed_file *files = (sw_listed_file *)listing->files.data;
     size_t count = listing->files.size / sizeof *files;
     if (count)
         qsort_r(files, count, sizeof *files, compare_listed, source);
     /* From here on, a file's `table` says only whether it has one. */
-    if (listing->tables.data)
+    if (source->table_count)
         qsort(listing->tables.data, (size_t)source->table_count, sizeof *source->tables, compare_tables);
     SW_TRY(choose_format(source, files, count));
     SW_ASSERT(source->ctx, source->format);

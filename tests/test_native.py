@@ -97,26 +97,26 @@ def test_schema_casts_a_typed_file_exactly(name):
     refused(f'scan("{name}", schema={{"y": "int"}})', 78, '"y"')
 
 
+def assert_copied_in_little_memory(text):
+    write("t.csv", text)
+    save('scan("t.csv")', "t.swt", "--memory", "1GiB")
+    bounded('scan("t.swt")', "u.swt", 32)
+    bounded('scan("u.swt")', "u.csv", 32)
+    assert Path("u.csv").read_text() == text
+
+
 def test_a_wide_table_written_with_much_memory_is_copied_with_little():
     rng = random.Random(2)
     cells = [[f"{rng.randrange(10**6)}" if c % 2 else f"v{rng.randrange(999)}" for c in range(2000)] for _ in range(7)]
     rows = [",".join(row) + "\n" for row in cells]
     text = ",".join(f"c{c}" for c in range(2000)) + "\n" + "".join(rng.choices(rows, k=1500))
-    write("t.csv", text)
-    save('scan("t.csv")', "t.swt", "--memory", "1GiB")
-    bounded('scan("t.swt")', "u.swt", 32)
-    bounded('scan("u.swt")', "u.csv", 32)
-    assert Path("u.csv").read_text() == text
+    assert_copied_in_little_memory(text)
 
 
 def test_long_strings_in_little_memory():
     rng = random.Random(3)
     text = "i,s\n" + "".join(f"{i},x{rng.randbytes(250_000).hex()}\n" for i in range(80))
-    write("t.csv", text)
-    save('scan("t.csv")', "t.swt", "--memory", "1GiB")
-    bounded('scan("t.swt")', "u.swt", 32)
-    bounded('scan("u.swt")', "u.csv", 32)
-    assert Path("u.csv").read_text() == text
+    assert_copied_in_little_memory(text)
 
 
 def test_prose_is_compressed():
