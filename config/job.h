@@ -21,20 +21,20 @@ typedef struct {
     int line;
 } sw_condition;
 
-typedef enum { SW_JOB_LOCK_WAIT, SW_JOB_LOCK_SKIP, SW_JOB_LOCK_FAIL } sw_job_lock;
-
 typedef enum {
-    SW_JOB_MODE_DEFAULT,
-    SW_JOB_MODE_REPLACE,
-    SW_JOB_MODE_REPLACE_PARTITIONS,
-    SW_JOB_MODE_APPEND,
-    SW_JOB_MODE_MERGE,
-} sw_job_mode;
+    SW_MODE_DEFAULT,
+    SW_MODE_REPLACE,
+    SW_MODE_REPLACE_PARTITIONS,
+    SW_MODE_APPEND,
+    SW_MODE_MERGE,
+} sw_write_mode;
+
+typedef enum { SW_LOCK_WAIT, SW_LOCK_SKIP, SW_LOCK_FAIL } sw_lock_policy;
 
 typedef struct {
     const char *path;   /* NULL for none; "-" is standard output. */
     const char *format; /* NULL takes it from the name. */
-    sw_job_mode mode;
+    sw_write_mode mode;
     sw_names partition_by, key;
     const char *order_by;
     sw_condition delete_when;
@@ -66,7 +66,7 @@ typedef struct {
     /* Given from outside and unknown to the settings. Each value is the job file's nearest name, or NULL. */
     sw_params stray_params;
 
-    sw_job_lock lock;
+    sw_lock_policy lock;
     const char *summary, *depfile;
     bool if_changed;
 

@@ -20,7 +20,7 @@ const sw_setting sw_setting_table[] = {
     {"output", "format", "format", "NAME", "csv, tsv, jsonl, parquet or native, if the name does not say",
      INTO(TEXT, output.format)},
     {"output", "mode", "mode", "replace|replace_partitions|append|merge",
-     "how the result meets what is stored", INTO(CHOICE, output.mode), .first_choice = SW_JOB_MODE_REPLACE},
+     "how the result meets what is stored", INTO(CHOICE, output.mode), .first_choice = SW_MODE_REPLACE},
     {"output", "partition_by", "partition-by", "COLUMNS", "split the output by these columns",
      INTO(NAMES, output.partition_by)},
     {"output", "key", "key", "COLUMNS", "merge keeps one row for each key", INTO(NAMES, output.key)},

@@ -6,9 +6,6 @@
 
 enum { RELISTINGS_MAX = 20 };
 
-_Static_assert((int)SW_JOB_MODE_MERGE == (int)SW_MODE_MERGE && (int)SW_JOB_LOCK_FAIL == (int)SW_LOCK_FAIL,
-               "a job's choices are in the order of the output's");
-
 sw_status sw_output_options_of(sw_heap *heap, const sw_job *job, sw_output_options *options)
 {
     sw_ctx *ctx = sw_heap_ctx(heap);
@@ -21,8 +18,8 @@ sw_status sw_output_options_of(sw_heap *heap, const sw_job *job, sw_output_optio
     *options = (sw_output_options){
         .path = output->path,
         .format = output->format ? sw_format_named(output->format) : NULL,
-        .mode = (sw_write_mode)output->mode,
-        .lock = (sw_lock_policy)job->lock,
+        .mode = output->mode,
+        .lock = job->lock,
         .partition_by = output->partition_by.items,
         .partition_count = output->partition_by.count,
         .owned = owned,

@@ -9,18 +9,9 @@
  * Threads may share an sw_output, each with a context of its own. Commits take turns. */
 #pragma once
 
+#include "config/job.h"
 #include "exec/expr.h"
 #include "io/format.h"
-
-typedef enum {
-    SW_MODE_DEFAULT,
-    SW_MODE_REPLACE,
-    SW_MODE_REPLACE_PARTITIONS,
-    SW_MODE_APPEND,
-    SW_MODE_MERGE,
-} sw_write_mode;
-
-typedef enum { SW_LOCK_WAIT, SW_LOCK_SKIP, SW_LOCK_FAIL } sw_lock_policy;
 
 /* What it points to must outlive the output. */
 typedef struct {

@@ -53,7 +53,7 @@ static sw_job_output output_of(const scenario *test, int mode)
     return (sw_job_output){.path = test->path,
                            .mode = mode,
                            .partition_by = {partition, test->partitioned},
-                           .key = {key, mode == SW_JOB_MODE_MERGE},
+                           .key = {key, mode == SW_MODE_MERGE},
                            .keep_last = {test->keep_last && mode == test->mode, test->keep_last}};
 }
 
@@ -117,7 +117,7 @@ static void start_over(const scenario *test)
     sw_remove_tree(ctx, test->path);
     sw_ctx_free(ctx);
     if (!test->is_first)
-        run(OLD_ROWS, output_of(test, SW_JOB_MODE_REPLACE), NULL);
+        run(OLD_ROWS, output_of(test, SW_MODE_REPLACE), NULL);
 }
 
 static void sweep(void **state)
@@ -150,17 +150,17 @@ static void sweep(void **state)
 int main(void)
 {
     static scenario scenarios[] = {
-        {"first.csv", ONE_PARTITION, SW_JOB_MODE_REPLACE, .is_first = true},
-        {"replace.csv", ONE_PARTITION, SW_JOB_MODE_REPLACE, .partitioned = false},
-        {"first.swt", ONE_PARTITION, SW_JOB_MODE_APPEND, .is_first = true},
-        {"replace.swt", ONE_PARTITION, SW_JOB_MODE_REPLACE, .partitioned = false},
-        {"partitions.swt", TWO_PARTITIONS, SW_JOB_MODE_REPLACE_PARTITIONS, .partitioned = true},
-        {"keep_last.swt", ONE_PARTITION, SW_JOB_MODE_APPEND, .keep_last = 3},
-        {"merge.swt", TWO_PARTITIONS, SW_JOB_MODE_MERGE, .partitioned = true},
-        {"first.parquet", ONE_PARTITION, SW_JOB_MODE_REPLACE, .partitioned = true, .is_first = true},
-        {"replace.parquet", ONE_PARTITION, SW_JOB_MODE_REPLACE, .partitioned = true},
-        {"partition.parquet", ONE_PARTITION, SW_JOB_MODE_REPLACE_PARTITIONS, .partitioned = true},
-        {"partitions.parquet", TWO_PARTITIONS, SW_JOB_MODE_REPLACE_PARTITIONS, .partitioned = true},
+        {"first.csv", ONE_PARTITION, SW_MODE_REPLACE, .is_first = true},
+        {"replace.csv", ONE_PARTITION, SW_MODE_REPLACE, .partitioned = false},
+        {"first.swt", ONE_PARTITION, SW_MODE_APPEND, .is_first = true},
+        {"replace.swt", ONE_PARTITION, SW_MODE_REPLACE, .partitioned = false},
+        {"partitions.swt", TWO_PARTITIONS, SW_MODE_REPLACE_PARTITIONS, .partitioned = true},
+        {"keep_last.swt", ONE_PARTITION, SW_MODE_APPEND, .keep_last = 3},
+        {"merge.swt", TWO_PARTITIONS, SW_MODE_MERGE, .partitioned = true},
+        {"first.parquet", ONE_PARTITION, SW_MODE_REPLACE, .partitioned = true, .is_first = true},
+        {"replace.parquet", ONE_PARTITION, SW_MODE_REPLACE, .partitioned = true},
+        {"partition.parquet", ONE_PARTITION, SW_MODE_REPLACE_PARTITIONS, .partitioned = true},
+        {"partitions.parquet", TWO_PARTITIONS, SW_MODE_REPLACE_PARTITIONS, .partitioned = true},
     };
     struct CMUnitTest tests[SW_COUNT(scenarios)];
     for (size_t i = 0; i < SW_COUNT(scenarios); i++)
