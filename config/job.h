@@ -63,6 +63,7 @@ typedef struct {
     const char *plan_text; /* Stands in for plan_path. */
     sw_params params;
     sw_names run_params; /* Those that tell one run from the next, such as its day. */
+    const char *over;    /* The one that a backfill steps through; otherwise NULL. */
     /* Given from outside and unknown to the settings. Each value is the job file's nearest name, or NULL. */
     sw_params stray_params;
 

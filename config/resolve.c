@@ -55,7 +55,7 @@ static sw_status resolve_params(const resolver *self, const sw_param *extra)
     return SW_OK;
 }
 
-/* A backfill's value; otherwise what was given from outside the file, or follows the date. */
+/* A backfill's value, and what was given from outside the file or follows the date. */
 static sw_status find_run_params(const resolver *self, const sw_param *extra)
 {
     const sw_config *config = self->config;
@@ -63,8 +63,8 @@ static sw_status find_run_params(const resolver *self, const sw_param *extra)
     SW_NEED(self->ctx, names);
     int count = 0;
     if (extra)
-        names[count++] = extra->name;
-    for (int i = 0; !extra && i < config->param_count; i++) {
+        self->job->over = names[count++] = extra->name;
+    for (int i = 0; i < config->param_count; i++) {
         const sw_config_entry *param = &config->params[i];
         const bool varies = param->origin != SW_FROM_FILE || strstr(param->text, "${today");
         if (varies && strcmp(param->name, "today") != 0)

@@ -101,6 +101,24 @@ static sw_status list_inputs(worker *self)
     return sw_step_list_inputs(step);
 }
 
+/* Whether a value that is merged again could undo what later values did. */
+static bool merges_in_order(const sw_output_options *options)
+{
+    return options->mode == SW_MODE_MERGE && (!options->order_by || options->has_delete_when);
+}
+
+static sw_status check_rows_are_own(const worker *self)
+{
+    const sw_step *step = &self->step;
+    if (!step->output || step->options.mode != SW_MODE_APPEND || self->all->options->force ||
+        !sw_output_has_other_origin(step->output, &step->record))
+        return SW_OK;
+    return sw_fail(self->ctx, SW_PLAN,
+                   "%s has rows for \"%s\" from a job in another place or with other input paths; --force "
+                   "replaces them, and a job file with another name keeps both",
+                   step->options.path, step->record.key);
+}
+
 static sw_status decide(worker *self, bool *needed)
 {
     const backfill *all = self->all;
@@ -115,7 +133,12 @@ static sw_status decide(worker *self, bool *needed)
     bool current = false;
     SW_TRY(sw_step_is_current(step, &current));
     *needed = !current || all->options->force || (reads_output && all->any_changed);
-    return SW_OK;
+    if (!*needed && self->index > 0 && merges_in_order(&step->options)) {
+        SW_TRY(take_turn(self));
+        *needed = (all->output && all->any_changed) ||
+                  sw_output_was_overtaken(step->output, &step->record, &all->last_record);
+    }
+    return *needed ? check_rows_are_own(self) : SW_OK;
 }
 
 /* Taking a lock makes the output's parent directories, which a dry run must not. */

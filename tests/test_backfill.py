@@ -86,7 +86,7 @@ def test_wrong_values(flags, words):
         ("path = t.swt\npartition_by = day", "t.swt"),
         ("path = t.parquet\npartition_by = day", "t.parquet"),
         ("path = t.swt\nmode = append", "t.swt"),
-        ("path = t.swt\nmode = merge\nkey = day", "t.swt"),
+        ("path = t.swt\nmode = merge\nkey = day\norder_by = day", "t.swt"),
         ("path = out/${day}.csv", "out"),
     ],
 )
@@ -126,6 +126,49 @@ def test_two_jobs_append_to_one_table():
     shutil.copy("j.ini", "other.ini")
     spillway("backfill", "other.ini", *OVER)
     assert ran() == DAYS and stored("t.swt") == [0, 0, 1, 1, 2, 2]
+
+
+def test_two_plans_append_to_one_table():
+    job("")
+    shutil.copy("p.plan", "q.plan")
+    for plan in ("p.plan", "q.plan", "p.plan"):
+        spillway("backfill", plan, *OVER, "-o", "t.swt", "--mode", "append", "--force")
+    assert stored("t.swt") == [0, 0, 1, 1, 2, 2]
+
+
+@pytest.mark.parametrize("other", [("copy/j.ini",), ("j.ini", "-p", "from=copy/in")])
+def test_an_append_asks_before_it_replaces_rows_from_elsewhere(other):
+    job(f"path = {os.getcwd()}/t.swt\nmode = append\n[params]\nfrom = in", DAILY.replace("in/", "${from}/"))
+    shutil.copytree(".", "copy")
+    write(f"copy/in/{DAYS[0]}.csv", "n\n55\n")
+    ran()
+    assert "--force replaces them" in spillway("backfill", *other, *OVER, code=78).err
+    assert stored("t.swt") == [0, 1, 2]
+    spillway("backfill", *other, *OVER, "--force")
+    assert stored("t.swt") == [55, 1, 2]
+
+
+def test_a_nightly_run_with_more_parameters_counts():
+    job("path = t.swt\nmode = append")
+    for day in DAYS[:2]:
+        spillway("run", "j.ini", "-p", f"day={day}", "-p", "region=eu")
+    feed(DAYS[1], 7)
+    assert ran("-p", "region=eu") == DAYS[1:] and stored("t.swt") == [0, 7, 2]
+    assert ran("-p", "region=eu") == []
+
+
+@pytest.mark.parametrize("jobs", ["1", "3"])
+@pytest.mark.parametrize("rule, expected", [("", [2]), ("order_by = day\ndelete_when = col('n') == 2", [])])
+def test_a_merge_ends_with_the_last_value(rule, expected, jobs):
+    job(f"path = t.swt\nmode = merge\nkey = id\n{rule}", DAILY + ".with_columns(id=1)")
+    assert ran("--jobs", jobs) == DAYS and ran("--jobs", jobs) == []
+    feed(DAYS[1], 7)
+    assert spillway("backfill", "j.ini", *OVER, "--dry-run").out.split()[::2] == ["skip", "run", "run"]
+    assert ran("--jobs", jobs) == DAYS[1:] and stored("t.swt") == expected
+
+    # As if a backfill had been killed after its first value.
+    spillway("run", "j.ini", "-p", f"day={DAYS[0]}")
+    assert ran("--jobs", jobs) == DAYS[1:] and stored("t.swt") == expected and ran("--jobs", jobs) == []
 
 
 @pytest.mark.parametrize(

@@ -51,7 +51,7 @@ typedef struct {
     int unique_count;
     sw_table_file *files; /* In the order of the rows. */
     int file_count;
-    sw_table_record *records;
+    sw_table_record *records; /* Oldest first. */
     int record_count;
 } sw_manifest;
 

@@ -1,4 +1,4 @@
-/* The commit records of one output, held in memory while it is locked.
+/* The commit records of one output, oldest first, held in memory while it is locked.
  *
  * A native table keeps them in its manifest. A file or a dataset has nowhere that is replaced with its
  * data, so there each entry carries a stamp of the files that it stands for, and counts only while they

@@ -122,9 +122,11 @@ static void forget(sw_table_edit *edit, uint64_t owner)
 {
     sw_manifest *next = &edit->next;
     sw_ledger_forget(&edit->write->output->ledger, owner);
+    int kept = 0;
     for (int i = 0; i < next->record_count; i++)
-        if (next->records[i].owner == owner)
-            next->records[i--] = next->records[--next->record_count];
+        if (next->records[i].owner != owner)
+            next->records[kept++] = next->records[i];
+    next->record_count = kept;
 }
 
 /* The rows of this file are replaced, so the records of their commits no longer stand. */
@@ -225,16 +227,23 @@ static sw_status leading_rows(void *count, uint64_t *first, uint64_t *end)
     return SW_OK;
 }
 
+static sw_status take_back_rows(sw_table_edit *edit, const char *key)
+{
+    owned_spans earlier = {&edit->next, edit->stored_count, sw_ledger_owner(key), 0, 0, 0};
+    forget(edit, earlier.owner);
+    return sw_edit_drop_rows(edit, next_owned_span, &earlier);
+}
+
 static sw_status append(sw_table_edit *edit, const sw_commit_record *record)
 {
     const sw_output_options *options = &edit->write->output->options;
     const uint64_t kept = (uint64_t)options->keep_last;
     if (options->has_keep_last)
         edit->file_rows_max = SW_CLAMP(kept / KEEP_LAST_FILES, SW_MORSEL_ROWS, FILE_ROWS_MAX);
-    if (record && record->is_backfill) {
-        owned_spans earlier = {&edit->next, edit->stored_count, sw_ledger_owner(record->key), 0, 0, 0};
-        SW_TRY(sw_edit_drop_rows(edit, next_owned_span, &earlier));
-    }
+    if (record && record->is_backfill)
+        SW_TRY(take_back_rows(edit, record->key));
+    if (record && record->run_key)
+        SW_TRY(take_back_rows(edit, record->run_key));
     const uint64_t rows = sw_manifest_rows(&edit->next);
     uint64_t excess = options->has_keep_last ? rows - SW_MIN(rows, kept) : 0;
     return sw_edit_drop_rows(edit, leading_rows, &excess);

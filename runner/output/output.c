@@ -140,11 +140,49 @@ sw_status sw_output_need_ledger(sw_output *output, sw_ctx *ctx)
                                     : sw_ledger_load(&output->ledger, ctx);
 }
 
+/* The newest entry with that fingerprint, of any origin, or NULL. */
+static const sw_ledger_entry *entry_with(const sw_ledger *ledger, const uint8_t *fingerprint)
+{
+    const sw_ledger_entry *found = NULL;
+    for (const sw_ledger_entry *entry = NULL; (entry = sw_ledger_next(ledger, entry));)
+        found = memcmp(entry->fingerprint, fingerprint, SW_FINGERPRINT_ORIGIN_AT) == 0 ? entry : found;
+    return found;
+}
+
+/* The newer of the entries under the record's two keys, or NULL. */
+static sw_ledger_entry *entry_of(const sw_ledger *ledger, const sw_commit_record *record)
+{
+    sw_ledger_entry *own = sw_ledger_find(ledger, sw_ledger_owner(record->key));
+    sw_ledger_entry *run = record->run_key ? sw_ledger_find(ledger, sw_ledger_owner(record->run_key)) : NULL;
+    return !own || (run && run > own) ? run : own;
+}
+
+bool sw_output_has_other_origin(sw_output *output, const sw_commit_record *record)
+{
+    const size_t at = SW_FINGERPRINT_ORIGIN_AT;
+    pthread_mutex_lock(&output->mutex);
+    const sw_ledger_entry *entry = entry_of(&output->ledger, record);
+    const bool differs =
+        entry && memcmp(entry->fingerprint + at, record->fingerprint + at, SW_FINGERPRINT_BYTES - at) != 0;
+    pthread_mutex_unlock(&output->mutex);
+    return differs;
+}
+
+bool sw_output_was_overtaken(sw_output *output, const sw_commit_record *record, const sw_commit_record *other)
+{
+    pthread_mutex_lock(&output->mutex);
+    const sw_ledger_entry *own = entry_of(&output->ledger, record);
+    const sw_ledger_entry *others = entry_with(&output->ledger, other->fingerprint);
+    const bool overtaken = own && others && others > own;
+    pthread_mutex_unlock(&output->mutex);
+    return overtaken;
+}
+
 static sw_status look_up(sw_output *output, sw_ctx *ctx, const sw_commit_record *record, bool *current)
 {
     SW_TRY(sw_output_need_ledger(output, ctx));
-    sw_ledger_entry *entry = sw_ledger_find(&output->ledger, sw_ledger_owner(record->key));
-    if (!entry || memcmp(entry->fingerprint, record->fingerprint, sizeof entry->fingerprint) != 0)
+    sw_ledger_entry *entry = entry_of(&output->ledger, record);
+    if (!entry || memcmp(entry->fingerprint, record->fingerprint, SW_FINGERPRINT_ORIGIN_AT) != 0)
         return SW_OK;
     *current =
         !output->ops->stamp || output->ops->stamp(output, ctx, sw_ledger_partitions(entry)) == entry->stamp;

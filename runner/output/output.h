@@ -35,10 +35,15 @@ typedef struct {
     bool has_depfile; /* Make may watch the output's directory, so the output must end up the newer. */
 } sw_output_options;
 
+/* A fingerprint starts with a hash of all that the result depends on. The rest is its origin: a hash of where
+ * the job is and what it scans, which tells apart two jobs with one key. */
+enum { SW_FINGERPRINT_ORIGIN_AT = 12, SW_FINGERPRINT_BYTES = 16 };
+
 /* What a commit remembers of its run. */
 typedef struct {
-    const char *key; /* Such as "day=2026-01-02"; "" for a run without parameters. */
-    uint8_t fingerprint[16];
+    const char *key;     /* Such as "orders.ini day=2026-01-02". */
+    const char *run_key; /* Of a backfill's value: its key as a run of its own. May be NULL. */
+    uint8_t fingerprint[SW_FINGERPRINT_BYTES];
     /* A backfill's value. It replaces the rows that the same key appended earlier, and may not replace
      * the rows of another key that this sw_output has seen. */
     bool is_backfill;
@@ -74,6 +79,11 @@ SW_MUST_CHECK sw_status sw_output_lock(sw_heap *heap, const sw_output_options *o
 /* Whether the record's key was last committed with this fingerprint, and its output still stands. */
 SW_MUST_CHECK sw_status sw_output_is_current(sw_output *output, sw_ctx *ctx, const sw_commit_record *record,
                                              bool *current);
+
+/* These two ask about the records that sw_output_is_current has loaded. */
+bool sw_output_has_other_origin(sw_output *output, const sw_commit_record *record);
+/* Whether the commit with the fingerprint of `other` is newer than the record's. */
+bool sw_output_was_overtaken(sw_output *output, const sw_commit_record *record, const sw_commit_record *other);
 
 /* Runs the stream to its end, and counts its rows in ctx->progress.rows. A pipe or device gets them at
  * once, and sets ctx->cannot_restart. */
