@@ -29,7 +29,7 @@ sw_plan *sw_plan_new(sw_heap *parent, const sw_script *script, sw_params params)
     plan->sources = (sw_sources){.binder = sw_binder_start(heap, script, params, &plan->sources),
                                  .by_term.heap = heap,
                                  .listed.heap = heap,
-                                 .filters.heap = heap};
+                                 .uses.heap = heap};
     return plan;
 }
 

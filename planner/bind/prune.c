@@ -1,5 +1,6 @@
 /* Prunes partitions before any file is opened, so before the other columns are known. It works on terms:
  * the parts of a condition that bind to the partition columns alone are kept, and the others count as true.
+ * A filter counts through each method that passes those columns on, and treats each row on its own.
  */
 #include "exec/eval.h"
 #include "planner/bind/predicates.h"
@@ -60,11 +61,106 @@ static bool add_conditions(pruning *p, sw_terms conditions, const sw_expr **need
 
 static const sw_expr *needed_of(pruning *p, const sw_term *frame);
 
+static bool spells(pruning *p, const sw_term *term, const char *name)
+{
+    const char *text = term->kind == SW_TERM_STR ? sw_fill_in(&p->binder, term) : NULL;
+    return text && strcmp(text, name) == 0;
+}
+
+/* The string that names the column of an expression; NULL if that takes binding to tell. */
+static const sw_term *naming_string(const sw_term *term)
+{
+    while (term->callee && term->count && !term->callee->keywords) {
+        if (sw_term_calls(term, "col") || sw_term_calls(term, "alias")) {
+            const sw_term *name = term->items[term->count - 1];
+            return name->kind == SW_TERM_STR ? name : NULL;
+        }
+        if (!term->callee->function || !term->items[0]->traits)
+            return NULL;
+        term = term->items[0];
+    }
+    return term->kind == SW_TERM_STR ? term : NULL;
+}
+
+/* For select, which keeps only what it names, and with_columns, which keeps what it does not. */
+static bool projection_keeps(pruning *p, const sw_call *call, const char *name)
+{
+    bool kept = sw_term_calls(call->term, "with_columns");
+    for (int i = 0; i < call->rest.count; i++) {
+        const sw_term *item = call->rest.items[i], *naming = naming_string(item);
+        const char *keyword = call->rest_keywords[i];
+        if (keyword ? strcmp(keyword, name) == 0 : !naming)
+            return false;
+        if (keyword || !spells(p, naming, name))
+            continue;
+        if (item != naming && !sw_term_calls(item, "col"))
+            return false;
+        kept = true;
+    }
+    return kept;
+}
+
+/* For drop and rename. A name that is computed may be any. */
+static bool may_mention(pruning *p, const sw_term *names, const char *name)
+{
+    if (names->kind < SW_TERM_LIST || names->callee)
+        return names->kind != SW_TERM_STR || spells(p, names, name);
+    for (int i = 0; i < names->count; i++)
+        if (names->items[i]->kind != SW_TERM_STR || spells(p, names->items[i], name))
+            return true;
+    return false;
+}
+
+/* Whether each row of the result has that column from one row of the receiver, and needs no other of them. */
+static bool passes_on(pruning *p, const sw_call *call, const char *name)
+{
+    static const char *const PASSING_ALL[] = {"sort",       "xasc",       "xdesc",     "xreorder",
+                                              "drop_nulls", "inner_join", "left_join", "semi_join",
+                                              "anti_join",  "cross_join", "join_asof"};
+    const sw_term *term = call->term;
+    for (int i = 0; i < term->count; i++)
+        if (!sw_term_is_frame(term->items[i]) && term->items[i]->traits & (SW_HAS_AGGREGATE | SW_HAS_WINDOW))
+            return false;
+    if (sw_term_calls(term, "select") || sw_term_calls(term, "with_columns"))
+        return projection_keeps(p, call, name);
+    if (sw_term_calls(term, "drop") || sw_term_calls(term, "rename"))
+        return !may_mention(p, call->args[1], name);
+    for (size_t i = 0; i < SW_COUNT(PASSING_ALL); i++)
+        if (sw_term_calls(term, PASSING_ALL[i]))
+            return true;
+    return false;
+}
+
+/* What the users of the call's result need, in the partition columns that it passes on. */
+static const sw_expr *needed_through(pruning *p, const sw_call *call)
+{
+    sw_heap *heap = p->binder.heap;
+    const sw_schema *columns = p->scope.schema;
+    sw_schema *passed = sw_schema_new(heap);
+    for (int i = 0; passed && i < columns->count; i++)
+        if (passes_on(p, call, columns->fields[i].name) &&
+            sw_schema_add(passed, columns->fields[i].name, columns->fields[i].type) != SW_OK)
+            return NULL;
+    if (!passed || p->binder.ctx->status != SW_OK || !passed->count)
+        return or_always(p, NULL);
+    if (passed->count == columns->count)
+        return needed_of(p, call->term);
+    pruning *narrower = SW_NEW(heap, pruning, 1);
+    if (!narrower)
+        return NULL;
+    *narrower =
+        (pruning){.binder = p->binder, .sources = p->sources, .always = p->always, .weakened.heap = heap};
+    narrower->scope = sw_scalar_scope(&narrower->binder, passed);
+    return needed_of(narrower, call->term);
+}
+
 static const sw_expr *needed_by(pruning *p, const sw_term *term)
 {
     sw_call call;
     if (sw_call_match(&p->binder, term, &call) != SW_OK)
         return NULL;
+    if (!sw_term_calls(term, "filter") && !sw_term_calls(term, "fn_select"))
+        return needed_through(p, &call);
     const sw_expr *needed = p->always;
     if (sw_term_calls(term, "filter"))
         return add_conditions(p, sw_arg_alone(&call, "predicate"), &needed)
@@ -82,15 +178,15 @@ static const sw_expr *needed_by(pruning *p, const sw_term *term)
 /* The partitions that any user of a frame can see. */
 static const sw_expr *needed_of(pruning *p, const sw_term *frame)
 {
-    const sw_filter_use *first = sw_map_get(&p->sources->filters, frame->id);
-    uint32_t filters = 0;
-    for (const sw_filter_use *use = first; use; use = use->next)
-        filters++;
-    if (!first || filters < frame->uses)
+    const sw_frame_use *first = sw_map_get(&p->sources->uses, frame->id);
+    uint32_t calls = 0;
+    for (const sw_frame_use *use = first; use; use = use->next)
+        calls++;
+    if (!first || calls < frame->uses)
         return p->always;
-    const sw_expr **each = SW_NEW(p->binder.heap, const sw_expr *, filters);
+    const sw_expr **each = SW_NEW(p->binder.heap, const sw_expr *, calls);
     int count = 0;
-    for (const sw_filter_use *use = first; each && use; use = use->next, count++) {
+    for (const sw_frame_use *use = first; each && use; use = use->next, count++) {
         each[count] = needed_by(p, use->call);
         if (!each[count] || each[count] == p->always)
             return each[count];

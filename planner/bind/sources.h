@@ -13,14 +13,14 @@ typedef struct sw_sources {
     sw_schema *column_names;  /* That it reads before it makes a column of that name. */
     sw_names names_in_plan;   /* The same. */
     sw_schema *defined_names; /* That it gives to columns. */
-    sw_map filters;           /* sw_filter_use, by the id of the frame's term. */
+    sw_map uses;              /* sw_frame_use, by the id of the frame's term. */
 } sw_sources;
 
-/* One of the calls that begin by dropping rows of a frame. */
-typedef struct sw_filter_use {
+/* One of the methods that are called on a frame. */
+typedef struct sw_frame_use {
     const sw_term *call;
-    const struct sw_filter_use *next;
-} sw_filter_use;
+    const struct sw_frame_use *next;
+} sw_frame_use;
 
 /* Listed and pruned, but perhaps not described. NULL on failure. */
 sw_source *sw_source_of(sw_binder *binder, const sw_term *scan);
@@ -31,5 +31,5 @@ SW_MUST_CHECK sw_status sw_look_for_late_columns(sw_sources *sources);
 SW_MUST_CHECK sw_status sw_sources_survey(sw_sources *sources);
 bool sw_sources_know_name(const sw_sources *sources, const char *name); /* `sources` may be NULL. */
 
-/* Drops the partitions in which no row can pass predicates= and the filters right after the scan. */
+/* Drops the partitions in which no row can pass predicates= and the filters that follow the scan. */
 SW_MUST_CHECK sw_status sw_prune_partitions(sw_sources *sources, const sw_call *scan, sw_source *source);

@@ -1,5 +1,5 @@
 /* Reads a script ahead of binding it, for what sources must know before they are opened: the names of
- * columns that it uses, and the filters that follow each frame. Mistakes are left for the binding. */
+ * columns that it uses, and the methods that are called on each frame. Mistakes are left for the binding. */
 #include "planner/bind/sources.h"
 #include "planner/methods/methods.h"
 
@@ -89,12 +89,12 @@ static sw_status note_call(sw_sources *sources, const sw_term *term)
     for (int i = 0; i < call.rest.count; i++)
         if (call.rest_keywords[i])
             SW_TRY(add_name(sources->defined_names, call.rest_keywords[i]));
-    if (!sw_term_calls(term, "filter") && !sw_term_calls(term, "fn_select"))
+    if (!sw_term_is_frame(term) || !call.signature->count || !sw_term_is_frame(call.args[0]))
         return SW_OK;
-    sw_filter_use *use = SW_NEW(call.heap, sw_filter_use, 1);
+    sw_frame_use *use = SW_NEW(call.heap, sw_frame_use, 1);
     SW_NEED(sources->binder.ctx, use);
-    *use = (sw_filter_use){term, sw_map_get(&sources->filters, call.args[0]->id)};
-    return sw_map_put(&sources->filters, call.args[0]->id, use);
+    *use = (sw_frame_use){term, sw_map_get(&sources->uses, call.args[0]->id)};
+    return sw_map_put(&sources->uses, call.args[0]->id, use);
 }
 
 sw_status sw_sources_survey(sw_sources *sources)
