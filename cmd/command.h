@@ -77,6 +77,7 @@ SW_MUST_CHECK sw_status read_command_line(invocation *call, int argc, char **arg
 
 void print_overview(void);
 void print_command_help(const command *which);
+bool print_function_help(const char *name); /* False if there is none of that name. */
 void print_job_file_help(void);
 
 sw_status run_command(sw_ctx *ctx, const invocation *call);

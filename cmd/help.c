@@ -2,6 +2,7 @@
 #include <stdio.h>
 
 #include "cmd/command.h"
+#include "planner/script.h"
 
 enum { HELP_COLUMN = 32 };
 
@@ -23,7 +24,8 @@ void print_overview(void)
         printf("  %-11s%s\n", each->name, each->help);
     puts(
         "\n`spillway help COMMAND` lists a command's flags, and `spillway help job` the keys of a job file.\n"
-        "`spillway --version` prints the version.");
+        "`spillway help FUNCTION` explains a function of plans, and `spillway --version` prints the "
+        "version.");
 }
 
 void print_command_help(const command *which)
@@ -43,6 +45,19 @@ void print_command_help(const command *which)
         used += printf("--%s%s%s", each.name, each.argument ? " " : "", each.argument ? each.argument : "");
         print_beside(used, each.help);
     }
+}
+
+bool print_function_help(const char *name)
+{
+    sw_callable row;
+    for (int i = 0; sw_callable_at(i, &row); i++) {
+        const sw_function_doc *doc = row.doc;
+        if (strcmp(doc->name, name) == 0) {
+            printf("%s(%s)\n\n%s\n\n%s\n\n%s", name, doc->signature, doc->help, doc->example, doc->result);
+            return true;
+        }
+    }
+    return false;
 }
 
 void print_job_file_help(void)

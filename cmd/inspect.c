@@ -16,6 +16,23 @@ static void print_names(const sw_schema *schema)
     }
 }
 
+static void print_columns(const sw_schema *schema)
+{
+    int widest = 0;
+    for (int i = 0; i < schema->count; i++) {
+        const int width = put_name(NULL, schema->fields[i].name);
+        widest = SW_MAX(widest, SW_MIN(width, 40));
+    }
+    printf("columns     %s\n", count_text((uint64_t)schema->count).text);
+    for (int i = 0; i < schema->count; i++) {
+        fputs("  ", stdout);
+        const int width = put_name(stdout, schema->fields[i].name);
+        printf("%*s", 2 + SW_MAX(widest - width, 0), "");
+        put_name(stdout, sw_type_name(schema->fields[i].type).text);
+        putchar('\n');
+    }
+}
+
 static void print_survey(const sw_survey *survey)
 {
     const sw_source *source = survey->source;
@@ -34,21 +51,7 @@ static void print_survey(const sw_survey *survey)
         printf("%s%s", source->sorted_by[i].descending ? " descending" : "",
                i + 1 == source->sorted_by_count ? "\n" : "");
     }
-
-    const sw_schema *schema = source->schema;
-    int widest = 0;
-    for (int i = 0; i < schema->count; i++) {
-        const int width = put_name(NULL, schema->fields[i].name);
-        widest = SW_MAX(widest, SW_MIN(width, 40));
-    }
-    printf("columns     %s\n", count_text((uint64_t)schema->count).text);
-    for (int i = 0; i < schema->count; i++) {
-        fputs("  ", stdout);
-        const int width = put_name(stdout, schema->fields[i].name);
-        printf("%*s", 2 + SW_MAX(widest - width, 0), "");
-        put_name(stdout, sw_type_name(schema->fields[i].type).text);
-        putchar('\n');
-    }
+    print_columns(source->schema);
 }
 
 static sw_status append_string(sw_buffer *json, const char *before, const char *text)
@@ -99,6 +102,9 @@ sw_status inspect_command(sw_ctx *ctx, const invocation *call)
     progress_start(&bar, ctx, false);
     const sw_status status = sw_survey_input(ctx, &options, &survey);
     progress_stop(&bar);
+    /* Whoever has to deal with a bad row still needs the columns. */
+    if (status == SW_DATA && !call->flags[FLAG_JSON] && survey.source && survey.source->schema)
+        print_columns(survey.source->schema);
     SW_TRY(status);
     if (!call->flags[FLAG_JSON]) {
         print_survey(&survey);

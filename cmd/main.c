@@ -79,7 +79,7 @@ static sw_status print_help(sw_ctx *ctx, const char *topic)
         print_overview();
     } else if (strcmp(topic, "job") == 0) {
         print_job_file_help();
-    } else {
+    } else if (!print_function_help(topic)) {
         SW_TRY(find_command(ctx, topic, &which));
         print_command_help(which);
     }

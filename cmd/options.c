@@ -3,6 +3,8 @@
 #include <strings.h>
 
 #include "cmd/command.h"
+#include "io/format.h"
+#include "io/publish/fs.h"
 
 static const flag own_flags[FLAG_COUNT] = {
     [FLAG_TEXT] = {"expression", 'e', TAKES_PLAN, "TEXT", "the plan itself, in place of a file"},
@@ -127,6 +129,9 @@ static sw_status take_flag(invocation *call, int code, const char *value)
 
 static sw_status take_operand(invocation *call, const char *word)
 {
+    if (call->operand && call->command->groups & TAKES_PLAN && strchr(word, '='))
+        return sw_fail(sw_heap_ctx(call->config->heap), SW_USAGE,
+                       "\"%s\" is one word too many; a parameter is set with -p %s", word, word);
     if (call->operand || !*call->command->operands)
         return sw_fail(sw_heap_ctx(call->config->heap), SW_USAGE,
                        "\"%s\" is one word too many; the usage is: spillway %s %s", word, call->command->name,
@@ -160,6 +165,16 @@ static bool names_job_file(const char *path)
                       strcasecmp(ending, ".conf") == 0);
 }
 
+static sw_status check_is_plan(sw_ctx *ctx, const char *operand)
+{
+    if (sw_format_of_path(operand, NULL))
+        return sw_fail(ctx, SW_USAGE, "%s is data, not a plan; read it with -e 'scan(\"%s\")'", operand,
+                       operand);
+    if (strstr(operand, "(\"") && sw_path_kind_of(operand) == SW_PATH_ABSENT)
+        return sw_fail(ctx, SW_USAGE, "there is no file %s; put -e before the text of a plan", operand);
+    return SW_OK;
+}
+
 static sw_status find_plan(invocation *call)
 {
     sw_config *config = call->config;
@@ -174,6 +189,8 @@ static sw_status find_plan(invocation *call)
         job_file = call->operand;
     else
         config->plan_path = call->operand;
+    if (config->plan_path)
+        SW_TRY(check_is_plan(ctx, config->plan_path));
     config->plan_text = call->flags[FLAG_TEXT];
     config->if_changed = call->flags[FLAG_IF_CHANGED];
     return job_file ? sw_config_read_file(config, job_file) : SW_OK;

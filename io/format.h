@@ -100,6 +100,9 @@ struct sw_file_format {
     /* For a format whose later rows may bring new columns, when a plan names one that describe did not see:
      * reads all rows, and may replace file_schema as for SW_RESTART. Otherwise NULL. */
     sw_status (*find_late_columns)(sw_source *source, bool *found);
+    /* For a format that infers types: what made that column text, if it nearly is not; or NULL. May be NULL.
+     */
+    const char *(*why_text)(const sw_source *source, const char *column);
 };
 
 extern const sw_file_format sw_csv_format, sw_tsv_format, sw_jsonl_format, sw_parquet_format,

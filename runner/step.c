@@ -121,7 +121,8 @@ sw_status sw_step_list_inputs(sw_step *step)
     if (!step->output)
         return SW_OK;
     SW_TRY(sw_inputs_gather(&step->inputs, step->plan, step->job->output.path));
-    return sw_make_commit_record(step->heap, step->job, step->script, step->plan, &step->inputs, &step->record);
+    return sw_make_commit_record(step->heap, step->job, step->script, step->plan, &step->inputs,
+                                 &step->record);
 }
 
 sw_status sw_step_is_current(sw_step *step, bool *current)

@@ -29,7 +29,13 @@ static sw_encoder *new_tsv_encoder(sw_heap *heap, const sw_write_options *option
     return sw_text_encoder_new(heap, options, '\t');
 }
 
-const sw_file_format sw_csv_format = {
-    .name = "csv", .describe = describe, .read = sw_text_read, .new_encoder = new_csv_encoder};
-const sw_file_format sw_tsv_format = {
-    .name = "tsv", .describe = describe, .read = sw_text_read, .new_encoder = new_tsv_encoder};
+const sw_file_format sw_csv_format = {.name = "csv",
+                                      .describe = describe,
+                                      .read = sw_text_read,
+                                      .new_encoder = new_csv_encoder,
+                                      .why_text = sw_text_why_text};
+const sw_file_format sw_tsv_format = {.name = "tsv",
+                                      .describe = describe,
+                                      .read = sw_text_read,
+                                      .new_encoder = new_tsv_encoder,
+                                      .why_text = sw_text_why_text};

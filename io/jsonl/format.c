@@ -53,4 +53,5 @@ const sw_file_format sw_jsonl_format = {.name = "jsonl",
                                         .describe = describe,
                                         .read = sw_text_read,
                                         .new_encoder = new_encoder,
-                                        .find_late_columns = sw_text_find_late_columns};
+                                        .find_late_columns = sw_text_find_late_columns,
+                                        .why_text = sw_text_why_text};

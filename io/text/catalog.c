@@ -393,3 +393,13 @@ sw_status sw_text_find_late_columns(sw_source *source, bool *found)
     *found = source->file_schema->count > before;
     return SW_OK;
 }
+
+const char *sw_text_why_text(const sw_source *source, const char *column)
+{
+    const sw_text_catalog *catalog = source->format_state;
+    const int place = catalog && source->file_count ? sw_schema_find(source->file_schema, column) : -1;
+    if (place < 0)
+        return NULL;
+    const sw_text_columns *columns = catalog->columns;
+    return sw_text_column_why_text(source->ctx->run, &columns->at[columns->published[place]], column);
+}

@@ -236,6 +236,23 @@ sw_status sw_text_columns_publish(sw_text_columns *columns, bool no_nulls, sw_sc
     return SW_OK;
 }
 
+const char *sw_text_column_why_text(sw_heap *heap, const sw_text_column *column, const char *name)
+{
+    const sw_excerpt_text shown = sw_excerpt(sw_str_of(name));
+    if (column->reading.doubt == SW_QUOTED_COMMAS)
+        return sw_format(heap,
+                         "column \"%s\" is read as text; if it holds numbers, say with decimal_comma=True or "
+                         "False what its commas mean",
+                         shown.text);
+    if (!column->stray.place || column->given)
+        return NULL;
+    return sw_format(
+        heap,
+        "%s: column \"%s\" is read as text because it holds \"%s\"; schema= or null_values= says "
+        "otherwise",
+        column->stray.place, shown.text, column->stray.text);
+}
+
 sw_status sw_text_column_check(sw_ctx *ctx, const sw_text_column *column, const char *name)
 {
     const char *doubt = NULL;
@@ -250,19 +267,13 @@ sw_status sw_text_column_check(sw_ctx *ctx, const sw_text_column *column, const 
     case SW_DOUBTFUL_MARK:
         doubt = "whose mark may set off thousands or a fraction; say which with decimal_comma=True or False";
         break;
-    case SW_QUOTED_COMMAS:
-        sw_note(ctx,
-                "column \"%s\" is read as text; if it holds numbers, say with decimal_comma=True or False "
-                "what its commas mean",
-                sw_excerpt(sw_str_of(name)).text);
-        return SW_OK;
-    default:
-        if (column->stray.place && !column->given)
-            sw_note(ctx,
-                    "%s: column \"%s\" is read as text because it holds \"%s\"; schema= or null_values= says "
-                    "otherwise",
-                    column->stray.place, sw_excerpt(sw_str_of(name)).text, column->stray.text);
-        return SW_OK;
+    default: break;
+    }
+    if (!doubt) {
+        const char *reason = sw_text_column_why_text(ctx->run, column, name);
+        if (reason)
+            sw_note(ctx, "%s", reason);
+        return ctx->status;
     }
     const sw_excerpt_text shown = sw_excerpt(sw_str_of(name));
     return sw_fail(ctx, SW_DATA,

@@ -60,3 +60,6 @@ SW_MUST_CHECK sw_status sw_text_columns_publish(sw_text_columns *columns, bool n
 /* Fails with the option that would settle it, if the column has two readings. Remarks on one that is
  * text where the user may expect another type. */
 SW_MUST_CHECK sw_status sw_text_column_check(sw_ctx *ctx, const sw_text_column *column, const char *name);
+
+/* Why a column that nearly has another type is text; otherwise NULL. */
+const char *sw_text_column_why_text(sw_heap *heap, const sw_text_column *column, const char *name);

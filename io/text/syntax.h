@@ -89,5 +89,6 @@ size_t sw_bom_size(sw_str text);
 
 /* Members of a format. */
 SW_MUST_CHECK sw_status sw_text_find_late_columns(sw_source *source, bool *found);
+const char *sw_text_why_text(const sw_source *source, const char *column);
 SW_MUST_CHECK sw_status sw_text_describe(sw_source *source, const sw_text_syntax *syntax);
 sw_stream *sw_text_read(sw_source *source, const sw_scan_request *request);

@@ -127,10 +127,18 @@ sw_node *sw_frame_of(sw_binder *binder, const sw_term *term)
     sw_call call;
     if (term->callee && sw_call_match(binder, term, &call) != SW_OK)
         return NULL;
+    if (term->callee && term->count && sw_term_calls(term->items[0], "group_by"))
+        return SW_REFUSE(binder, term,
+                         "group_by must be followed by .agg(...), as in .agg([len(), col(\"n\").sum()])");
     if (term->callee && term->count && sw_term_is_frame(term->items[0]))
         return SW_REFUSE(binder, term,
                          "%s works on an expression, not on a frame; write .select(col(\"name\").%s())",
                          term->callee->name, term->callee->name);
+    if (term->traits & SW_HAS_ROWS)
+        return SW_REFUSE(
+            binder, term,
+            "expected a frame here, not an expression; filter, sort and unique work on frames, and "
+            "if_else(test, x, None) hides values from an aggregate");
     return SW_REFUSE(binder, term,
                      "expected a frame here, such as scan(\"data.csv\") or frame({\"a\": [1, 2]})");
 }

@@ -1,5 +1,6 @@
 #include "planner/bind/expression.h"
 
+#include "planner/bind/slips.h"
 #include "planner/methods/methods.h"
 
 sw_scope sw_scalar_scope(sw_binder *binder, const sw_schema *schema)
@@ -114,6 +115,7 @@ static sw_status bind_function_call(const sw_position *inside, const sw_call *ca
     const int count = call->signature->count + call->rest.count;
     const sw_expr **args = SW_NEW(call->heap, const sw_expr *, count);
     SW_NEED(call->binder->ctx, args);
+    SW_TRY(sw_refuse_slips(call, inside->scope->schema));
     for (int i = 0; i < count; i++) {
         sw_bound arg;
         SW_TRY(bind_argument(inside, call, i, &arg));
@@ -121,8 +123,7 @@ static sw_status bind_function_call(const sw_position *inside, const sw_call *ca
         inherit(bound, &arg);
     }
     bound->expr = sw_expr_call(call->heap, call->term->callee->function, args, count);
-    SW_NEED(call->binder->ctx, bound->expr);
-    return SW_OK;
+    return bound->expr ? SW_OK : sw_explain_text_arguments(call->binder, (sw_exprs){args, count});
 }
 
 /* Sets an aggregate aside, unless an equal one is, and gives the column that stands for it. */

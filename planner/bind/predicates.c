@@ -37,9 +37,14 @@ static const sw_expr *bind_value(sw_binder *binder, const sw_field *field, const
     if (kind == written || kind == SW_NULL || stands_in)
         return value;
     const bool from_param = term->kind == SW_TERM_STR && strstr(term->text.data, "${");
+    const char *advice = from_param                              ? "; use param(\"name\", \"type\")"
+                         : kind == SW_FLOAT && written == SW_INT ? "; write it with a point, as in 5.0"
+                         : kind == SW_DATE                       ? "; write it like date(2026, 1, 2)"
+                         : kind == SW_TIMESTAMP ? "; write it like datetime(2026, 1, 2, 9, 30)"
+                                                : "; cast it, or use filter";
     return SW_REFUSE(binder, term, "a predicate on \"%s\" needs a value of its type, %s, but this is %s%s",
                      SW_SHOWN(field->name), sw_type_name(field->type).text, sw_type_name(value->type).text,
-                     from_param ? "; use param(\"name\", \"type\")" : "");
+                     advice);
 }
 
 const sw_expr *sw_bind_one_of(sw_binder *binder, const sw_field *field, sw_terms values)

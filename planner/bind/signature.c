@@ -1,23 +1,6 @@
 /* Matches the arguments of a call to the signature in its row of the function table. */
 #include "planner/methods/methods.h"
-
-/* Names that people know from other engines. */
-static const struct {
-    const char *theirs, *ours;
-} SYNONYMS[] = {
-    {"join", "inner_join"},
-    {"where", "filter"},
-    {"order_by", "sort"},
-    {"distinct", "unique"},
-    {"avg", "mean"},
-    {"melt", "unpivot"},
-    {"when", "if_else"},
-    {"read_csv", "scan_csv"},
-    {"DataFrame", "frame"},
-    {"lag", "shift"},
-    {"read_parquet", "scan_parquet"},
-    {"scan_ndjson", "scan_jsonl"},
-};
+#include "planner/syntax/advice.h"
 
 /* A default is a literal of plan text. Its term has no uses, which tells it from those of the script. */
 static const sw_term *parse_default(sw_binder *binder, sw_str text)
@@ -78,9 +61,9 @@ static sw_status refuse_name(sw_binder *binder, const sw_term *term)
     sw_callable known;
     for (int i = 0; sw_callable_at(i, &known); i++)
         sw_suggest(&near, known.doc->name);
-    for (size_t i = 0; i < SW_COUNT(SYNONYMS); i++)
-        if (strcmp(SYNONYMS[i].theirs, name) == 0)
-            near.best = SYNONYMS[i].ours;
+    const char *advice = sw_advice_for_function(name);
+    if (advice)
+        return SW_MISTAKE(binder, term, "unknown function `%s`; %s", name, advice);
     if (near.best)
         return SW_MISTAKE(binder, term, "unknown function `%s`; did you mean `%s`?", SW_SHOWN(name),
                           near.best);
@@ -98,6 +81,9 @@ static int position_of(const sw_signature *signature, const char *name)
 static sw_status refuse_keyword(const sw_call *call, const sw_function_doc *doc, const sw_term *term,
                                 const char *keyword)
 {
+    const char *advice = sw_advice_for_keyword(call->name, keyword);
+    if (advice)
+        return SW_MISTAKE(call->binder, term, "%s has no argument `%s`; %s", call->name, keyword, advice);
     sw_suggestion near = {.wanted = keyword};
     for (int i = 0; i < call->signature->count; i++)
         sw_suggest(&near, call->signature->names[i]);
@@ -106,6 +92,15 @@ static sw_status refuse_keyword(const sw_call *call, const sw_function_doc *doc,
                           SW_SHOWN(keyword), near.best);
     return SW_MISTAKE(call->binder, term, "%s has no argument `%s`; it is %s(%s)", call->name,
                       SW_SHOWN(keyword), call->name, doc->signature);
+}
+
+static sw_status refuse_surplus(const sw_call *call, const sw_function_doc *doc, const sw_term *term)
+{
+    const char *advice = sw_term_calls(call->term, "filter")         ? "; join conditions with &"
+                         : position_of(call->signature, "cols") >= 0 ? "; list columns as [\"a\", \"b\"]"
+                                                                     : "";
+    return SW_MISTAKE(call->binder, term, "too many arguments for %s(%s)%s", call->name, doc->signature,
+                      advice);
 }
 
 static sw_status make_room_for_rest(sw_call *call)
@@ -136,7 +131,7 @@ static sw_status place_arguments(sw_call *call, const sw_function_doc *doc)
     const sw_signature *signature = call->signature;
     if (signature->rest)
         SW_TRY(make_room_for_rest(call));
-    /* In select and its kin, `name=expression` is an alias. */
+    /* In select and its kin, `name=expression` is an alias. Polars' option would silently become a key. */
     const bool takes_aliases = signature->rest && sw_term_is_frame(call->term);
     for (int i = 0, next = 0; i < call->term->count; i++) {
         const sw_term *term = call->term->items[i];
@@ -145,15 +140,15 @@ static sw_status place_arguments(sw_call *call, const sw_function_doc *doc)
         const bool is_named = at >= 0 && at < signature->count;
         if (is_named && !call->args[at])
             call->args[at] = term;
-        else if (keyword ? takes_aliases : signature->rest && !is_named)
+        else if (keyword ? takes_aliases && strcmp(keyword, "maintain_order") != 0
+                         : signature->rest && !is_named)
             add_to_rest(call, term, keyword);
         else if (is_named)
             return SW_MISTAKE(call->binder, term, "%s is given `%s` twice", call->name, signature->names[at]);
         else if (keyword)
             return refuse_keyword(call, doc, term, keyword);
         else
-            return SW_MISTAKE(call->binder, term, "too many arguments for %s(%s)", call->name,
-                              doc->signature);
+            return refuse_surplus(call, doc, term);
     }
     return SW_OK;
 }

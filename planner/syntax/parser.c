@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "core/text.h"
+#include "planner/syntax/advice.h"
 #include "planner/syntax/lexer.h"
 
 typedef struct {
@@ -33,17 +34,6 @@ static const infix INFIXES[] = {
     {"%", "mod", PRODUCT},    {"//", "floordiv", PRODUCT},
 };
 
-/* What people bring from Python and SQL. */
-static const struct {
-    const char *word, *advice;
-} FOREIGN_WORDS[] = {
-    {"and", "write (a) & (b)"},      {"or", "write (a) | (b)"},     {"not", "write ~(a)"},
-    {"in", "write a.is_in([1, 2])"}, {"is", "write a.is_null()"},   {"if", "write if_else(test, a, b)"},
-    {"true", "write True"},          {"false", "write False"},      {"null", "write None"},
-    {"import", "a plan needs none"}, {"lambda", "use expressions"}, {"SELECT", "a plan is not SQL"},
-    {"=", "compare with =="},
-};
-
 static const sw_term *parse_expression(parser *p, int least_precedence);
 
 static void *SW_PRINTF(3, 4) refuse(parser *p, uint32_t place, const char *format, ...)
@@ -70,17 +60,9 @@ static bool is(const sw_token *token, const char *text)
     return sw_str_equal(token->text, sw_str_of(text));
 }
 
-static const char *advice_for(const sw_token *token)
-{
-    for (size_t i = 0; i < SW_COUNT(FOREIGN_WORDS); i++)
-        if (is(token, FOREIGN_WORDS[i].word))
-            return FOREIGN_WORDS[i].advice;
-    return NULL;
-}
-
 static void *unexpected(parser *p, const char *wanted)
 {
-    const char *advice = advice_for(&p->token);
+    const char *advice = sw_advice_for_word(p->token.text);
     if (!p->token.text.size)
         return refuse(p, p->token.place, "expected %s, but the %s ends here", wanted,
                       p->token.kind == SW_TOKEN_END ? "plan" : "line");
@@ -209,7 +191,7 @@ static const sw_term *parse_method(parser *p, const sw_term *receiver)
         return NULL;
     if (is(&p->token, "("))
         return parse_call(p, &name, receiver);
-    if (is(&name, "str") || is(&name, "dt"))
+    if (is(&name, "str") || is(&name, "dt") || is(&name, "list"))
         return refuse(p, name.place, "methods have no namespaces; write .str_contains(\"a\") or .year()");
     return unexpected(p, "`(` after the name of a method");
 }
@@ -220,8 +202,12 @@ static const sw_term *unknown_name(parser *p, const sw_token *token, const char 
     for (int i = 0; i < p->variables->count; i++)
         sw_suggest(&near, p->variables->fields[i].name);
     const sw_excerpt_text shown = sw_excerpt(token->text);
-    if (advice_for(token))
-        return refuse(p, token->place, "unknown name `%s`; %s", shown.text, advice_for(token));
+    const char *advice = sw_advice_for_word(token->text);
+    if (advice)
+        return refuse(p, token->place, "unknown name `%s`; %s", shown.text, advice);
+    if (is(token, "f") && p->token.literal && p->token.literal->kind == SW_TERM_STR)
+        return refuse(p, token->place,
+                      "a plan has no f-strings; write \"in/${day}.csv\", and pass -p day=VALUE");
     if (near.best)
         return refuse(p, token->place, "unknown name `%s`; did you mean `%s`?", shown.text, near.best);
     return refuse(p, token->place,
@@ -239,7 +225,7 @@ static const sw_term *parse_name(parser *p)
         return sw_term_none(p->script);
     if (is(&token, "True") || is(&token, "False"))
         return sw_term_bool(p->script, is(&token, "True"));
-    if (is(&p->token, "(") && !advice_for(&token))
+    if (is(&p->token, "(") && !sw_advice_for_word(token.text))
         return parse_call(p, &token, NULL);
     const char *name = token_name(p, &token);
     if (!name)

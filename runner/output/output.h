@@ -83,7 +83,8 @@ SW_MUST_CHECK sw_status sw_output_is_current(sw_output *output, sw_ctx *ctx, con
 /* These two ask about the records that sw_output_is_current has loaded. */
 bool sw_output_has_other_origin(sw_output *output, const sw_commit_record *record);
 /* Whether the commit with the fingerprint of `other` is newer than the record's. */
-bool sw_output_was_overtaken(sw_output *output, const sw_commit_record *record, const sw_commit_record *other);
+bool sw_output_was_overtaken(sw_output *output, const sw_commit_record *record,
+                             const sw_commit_record *other);
 
 /* Runs the stream to its end, and counts its rows in ctx->progress.rows. A pipe or device gets them at
  * once, and sets ctx->cannot_restart. */
