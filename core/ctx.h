@@ -71,6 +71,7 @@ struct sw_ctx {
     char message[SW_MESSAGE_BYTES];
 
     _Atomic uint64_t dictionary_count;
+    _Atomic uint64_t scratch_bytes; /* On disk now, and counted against the spill quota. */
     struct sw_pool *pool;
     struct sw_spill_space *spill; /* Made by spill/ on first use; goes with `run`. */
 };

@@ -28,6 +28,7 @@ void sw_file_close(sw_file *file)
         return;
     if (!file->borrowed)
         close(file->fd);
+    file->ctx->scratch_bytes -= file->charged;
     file->fd = -1;
 }
 

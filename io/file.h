@@ -15,6 +15,7 @@ typedef struct {
     uint64_t size;    /* When it was opened. */
     int64_t modified_ns;
     size_t alignment; /* Of transfers: 1, or SW_DISK_BLOCK with O_DIRECT. */
+    uint64_t charged; /* Its part of ctx->scratch_bytes. */
 } sw_file;
 
 /* The heap closes the file. Flags are open(2)'s, plus O_CLOEXEC; a created file is private to its user.

@@ -31,12 +31,30 @@ sw_file *sw_scratch_open(sw_heap *heap, int disk, bool direct)
     return NULL;
 }
 
+uint64_t sw_scratch_room(const sw_ctx *ctx)
+{
+    const uint64_t quota = ctx->settings.spill_max_bytes, used = ctx->scratch_bytes;
+    return quota ? quota - SW_MIN(quota, used) : UINT64_MAX;
+}
+
+sw_status sw_scratch_charge(sw_file *file, uint64_t bytes)
+{
+    sw_ctx *ctx = file->ctx;
+    const uint64_t quota = ctx->settings.spill_max_bytes, used = ctx->scratch_bytes += bytes;
+    file->charged += bytes;
+    if (quota && used > quota)
+        return sw_fail(ctx, SW_IO,
+                       "the job needs more than its spill quota of %.4g MiB; raise --spill-max ([spill] "
+                       "max_bytes) or the memory",
+                       (double)quota / SW_MIB);
+    return SW_OK;
+}
+
 sw_status sw_scratch_append(sw_file *file, const sw_buffer *bytes, uint64_t *file_size)
 {
     sw_ctx *ctx = file->ctx;
     *file_size += bytes->size;
-    if (ctx->settings.spill_max_bytes && *file_size > ctx->settings.spill_max_bytes)
-        return sw_fail(ctx, SW_IO, "the job needs more than its spill quota; raise --spill-max or memory");
+    SW_TRY(sw_scratch_charge(file, bytes->size));
     ctx->progress.spilled_bytes += bytes->size;
     return sw_file_write(file, bytes->data, bytes->size);
 }

@@ -24,7 +24,6 @@ struct sw_spill_space {
     pthread_mutex_t lock;
     disk *disks;
     int disk_count, next_disk;
-    uint64_t total_size;
     sw_ring *rings[RINGS_MAX];
     int next_ring;
 };
@@ -99,14 +98,9 @@ static int allocate(const disk *on, uint64_t size)
 
 static sw_status extend(sw_spill_space *space, disk *on, uint64_t needed)
 {
-    const uint64_t quota = space->ctx->settings.spill_max_bytes;
-    const uint64_t allowed = quota ? (quota - space->total_size) / SW_DISK_BLOCK * SW_DISK_BLOCK : UINT64_MAX;
+    const uint64_t allowed = sw_scratch_room(space->ctx);
     if (needed > allowed)
-        return sw_fail(
-            space->ctx, SW_IO,
-            "the job needs more than its spill quota of %.4g MiB; raise --spill-max ([spill] max_bytes) "
-            "or the memory",
-            (double)quota / SW_MIB);
+        return sw_scratch_charge(on->file, needed);
     const uint64_t ahead = SW_CLAMP(on->size, SW_MIB, 128 * SW_MIB);
     uint64_t size = SW_MAX(needed, SW_MIN(ahead, allowed / 2 / (uint64_t)space->disk_count));
     size = size / SW_DISK_BLOCK * SW_DISK_BLOCK;
@@ -119,8 +113,7 @@ static sw_status extend(sw_spill_space *space, disk *on, uint64_t needed)
     }
     add_gap(on, (gap){on->size, size});
     on->size += size;
-    space->total_size += size;
-    return SW_OK;
+    return sw_scratch_charge(on->file, size);
 }
 
 static sw_status take_locked(sw_spill_space *space, uint32_t blocks, sw_extent *extent)

@@ -38,8 +38,7 @@ static sw_status park_footer(sw_write_target *target)
         target->parked = sw_scratch_open(target->file_heap, 0, false);
         SW_NEED(ctx, target->parked);
     }
-    SW_TRY(sw_file_write(target->parked, target->footer.data, target->footer.size));
-    target->parked_bytes += target->footer.size;
+    SW_TRY(sw_scratch_append(target->parked, &target->footer, &target->parked_bytes));
     target->footer.size = 0;
     return SW_OK;
 }
