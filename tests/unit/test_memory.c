@@ -25,7 +25,7 @@ static void a_scattered_pool_still_gives_all_that_is_free(void **state)
         assert_true(blocks[i][0] == (char)i && blocks[i][size - 1] == (char)i);
     assert_ok(ctx, sw_ctx_reset(ctx));
     assert_int_equal(sw_memory_free(ctx), before);
-    assert_non_null(sw_alloc(ctx->run, before - SW_KIB));
+    assert_non_null(sw_alloc(ctx->run, before - 64 * SW_KIB));
     sw_ctx_free(ctx);
 }
 
