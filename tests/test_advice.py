@@ -50,3 +50,7 @@ def test_inspect_shows_the_columns_before_a_bad_row():
     write("t.csv", "a,b\n1,x\n2\n3,y\n")
     done = spillway("inspect", "t.csv", code=65)
     assert done.out.split() == ["columns", "2", "a", "int", "b", "str"] and "t.csv:3" in done.err
+
+
+def test_json_lines_on_standard_input_are_not_read_as_csv():
+    assert "scan_jsonl" in spillway("run", "-e", 'scan("-")', stdin='{"a":1}\n{"a":2}\n', code=65).err

@@ -220,6 +220,11 @@ sw_status sw_csv_find_layout(sw_text_columns *columns, const sw_text_head *head,
     *layout = starts_as_before(head) ? head->previous : NULL;
     if (*layout)
         return SW_OK;
+    if (!columns->rules.options->format && head->text.size >= 2 && memcmp(head->text.data, "{\"", 2) == 0)
+        return sw_fail(
+            sw_heap_ctx(columns->heap), SW_DATA,
+            "%s:1: this looks like JSON Lines; read it with scan_jsonl, or with scan_csv if it is CSV",
+            head->path);
     file_start self = {.columns = columns,
                        .options = columns->rules.options,
                        .head = head,
