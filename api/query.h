@@ -36,7 +36,7 @@ static inline bool sw_query_is_sound(const sw_query *query)
 
 /* Whether the query is sound and an argument is there. A missing one fails the query. */
 bool sw_query_given(sw_query *query, const void *argument, const char *function, const char *name);
-#define SW_GIVEN(query, argument) sw_query_given(query, argument, __func__, #argument)
+#define SW_GIVEN(query, argument) (sw_query_given(query, argument, __func__, #argument) && (argument))
 
 const sw_part *sw_part_new(sw_query *query, const sw_term *term); /* NULL passes a failure on. */
 const sw_term *sw_part_term(sw_query *query, const sw_part *part);

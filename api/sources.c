@@ -45,7 +45,8 @@ static sw_status next_round(sw_stream *stream, size_t memory, bool *more)
     }
     if (from->was_read && !self->batches)
         return sw_fail(stream->ctx, SW_USAGE, "an Arrow stream can be read only once");
-    from->was_read = stream->ctx->cannot_restart = true;
+    from->was_read = true;
+    stream->ctx->cannot_restart = true;
     SW_ARROW_RELEASE(&self->latest);
     SW_TRY(sw_arrow_get_next(stream->ctx, &from->stream, &self->latest));
     *more = self->latest.release;

@@ -79,6 +79,14 @@ void print_overview(void);
 void print_command_help(const command *which);
 bool print_function_help(const char *name); /* False if there is none of that name. */
 void print_job_file_help(void);
+void print_command_manual(void);
+void print_job_file_manual(void);
+void print_bash_completion(void);
+
+#define JOB_FILE_INTRODUCTION                                                          \
+    "A job file is an INI file. A flag beats the environment, which beats the file.\n" \
+    "Paths are relative to the file, and ${name} in any value is a parameter."
+#define PARAMETER_HELP "a parameter, unless -p sets it; such as day = ${today-1d}"
 
 sw_status run_command(sw_ctx *ctx, const invocation *call);
 sw_status explain_command(sw_ctx *ctx, const invocation *call);

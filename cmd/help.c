@@ -24,8 +24,8 @@ void print_overview(void)
         printf("  %-11s%s\n", each->name, each->help);
     puts(
         "\n`spillway help COMMAND` lists a command's flags, and `spillway help job` the keys of a job file.\n"
-        "`spillway help FUNCTION` explains a function of plans, and `spillway --version` prints the "
-        "version.");
+        "`spillway help FUNCTION` explains a function of plans, and `spillway help bash` prints a\n"
+        "completion script. `spillway --version` prints the version.");
 }
 
 void print_command_help(const command *which)
@@ -62,9 +62,8 @@ bool print_function_help(const char *name)
 
 void print_job_file_help(void)
 {
-    puts("A job file is an INI file. A flag beats the environment, which beats the file.\n"
-         "Paths are relative to the file, and ${name} in any value is a parameter.\n\n[params]");
-    print_beside(printf("NAME = VALUE"), "a parameter, unless -p sets it; such as day = ${today-1d}");
+    puts(JOB_FILE_INTRODUCTION "\n\n[params]");
+    print_beside(printf("NAME = VALUE"), PARAMETER_HELP);
     const char *section = "";
     for (int i = 0; i < sw_setting_count; i++) {
         const sw_setting *setting = &sw_setting_table[i];

@@ -79,6 +79,12 @@ static sw_status print_help(sw_ctx *ctx, const char *topic)
         print_overview();
     } else if (strcmp(topic, "job") == 0) {
         print_job_file_help();
+    } else if (strcmp(topic, "bash") == 0) {
+        print_bash_completion();
+    } else if (strcmp(topic, "spillway.1") == 0) {
+        print_command_manual();
+    } else if (strcmp(topic, "spillway-job.5") == 0) {
+        print_job_file_manual();
     } else if (!print_function_help(topic)) {
         SW_TRY(find_command(ctx, topic, &which));
         print_command_help(which);

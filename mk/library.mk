@@ -23,7 +23,7 @@ $(BUILD)/libspillway.a: $(call objects,api) $(BUILD)/engine.a
 
 # The package, ready for PYTHONPATH=build/python. Its sources are links, so an edit needs no build.
 PACKAGE := $(BUILD)/python/spillway
-PACKAGE_FILES := $(patsubst python/%,$(BUILD)/python/%,$(wildcard python/spillway/*.py python/spillway/py.typed)) \
+PACKAGE_FILES := $(patsubst python/%,$(BUILD)/python/%,$(shell find python/spillway -name '*.py' -o -name py.typed)) \
 	$(PACKAGE)/$(SONAME) $(PACKAGE)/libcapsule.so $(PACKAGE)/spillway-program
 
 python: $(PACKAGE_FILES) $(PACKAGE)/_methods.pyi
@@ -44,3 +44,11 @@ $(PACKAGE)/libcapsule.so: $(BUILD)/obj/python/capsule.c.o
 $(PACKAGE)/_methods.pyi: python/write_stubs.py $(BUILD)/spillway
 	@mkdir -p $(@D)
 	$(BUILD)/spillway functions --json | $(PYTHON) $< $(@D)
+
+.PHONY: test-python lint-types
+
+test-python: all library python $(CONDA_ENV)/ready
+	@PYTHONPATH=$(abspath $(BUILD)/python) $(CONDA_ENV)/bin/python -m pytest $(or $(TESTS),tests/python)
+
+lint-types: python $(CONDA_ENV)/ready
+	@MYPYPATH=$(BUILD)/python $(CONDA_ENV)/bin/mypy --no-error-summary --cache-dir $(BUILD)/mypy -p spillway

@@ -4,12 +4,12 @@
 export SPILLWAY := $(abspath $(BUILD)/spillway)
 
 test: all units
-	@/usr/bin/python3 -m pytest --ignore tests/peers $(or $(TESTS),tests)
+	@/usr/bin/python3 -m pytest --ignore tests/peers --ignore tests/python $(or $(TESTS),tests)
 
 test-peers: all $(CONDA_ENV)/ready
 	@$(CONDA_ENV)/bin/python -m pytest $(or $(TESTS),tests/peers)
 
-lint: lint-format lint-layers lint-python lint-tidy
+lint: lint-format lint-layers lint-python lint-types lint-tidy
 
 C_FILES = $(sort $(shell find * -path build -prune -o -name '*.[ch]' -print -o -name '*.cc' -print))
 
@@ -30,6 +30,6 @@ ANALYZER_NODES ?= 40000
 lint-tidy: $(patsubst %,build/tidy/%.ok,$(filter %.c,$(C_FILES)))
 
 build/tidy/%.ok: % .clang-tidy $(filter %.h,$(C_FILES))
-	@clang-tidy --quiet $< -- $(CPPFLAGS) -std=gnu11 -Wall -Wextra -fno-caret-diagnostics \
+	@clang-tidy --quiet $< -- $(CPPFLAGS) -Iinclude -std=gnu11 -Wall -Wextra -fno-caret-diagnostics \
 		-Xclang -analyzer-config -Xclang max-nodes=$(ANALYZER_NODES)
 	@mkdir -p $(@D) && touch $@

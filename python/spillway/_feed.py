@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import ctypes
 import functools
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence, Sized
 from errno import EIO
 from typing import Any
 
-from ._native import ArrowArray, ArrowArrayStream, ArrowSchema, Data, Getter, LastError, Release, lib
+from ._native import ArrowArray, ArrowArrayStream, ArrowSchema, Data, Getter, LastError, Release, lib, stream_in
 from ._node import DICT, LIST, Node
 from ._query import Query, c_text
 from ._values import Layout, layouts_of, pointers_to, write_column
@@ -44,14 +44,54 @@ def _describe(name: str, layout: Layout, children: Sequence[ArrowSchema] = ()) -
     )
 
 
+def _releaser(query: Query, kind: Any) -> Any:
+    """Only marks a struct as released, since Python owns what it points to."""
+    return query.callback(Release, lambda address: setattr(kind.from_address(address), "release", Release()), None)
+
+
+def _frame_of(query: Query, get_schema: Any, get_next: Any, get_last_error: Any) -> int:
+    stream = ArrowArrayStream(
+        query.callback(Getter, get_schema, EIO),
+        query.callback(Getter, get_next, EIO),
+        query.callback(LastError, get_last_error, None),
+        _releaser(query, ArrowArrayStream),
+    )
+    part: int = lib.sw_from_stream(query.handle, ctypes.byref(stream))
+    return part
+
+
+class ArrowSource:
+    """A table gives a new stream for each run. A reader gives one, which a plan that is only explained must not end."""
+
+    def __init__(self, source: Any) -> None:
+        self._source = source
+        self._capsule: object = None
+        self._spent = False
+
+    def make(self, query: Query, _: object) -> Any:
+        if isinstance(self._source, Sized):
+            capsule = query.ask(self._source.__arrow_c_stream__)  # type: ignore[attr-defined]
+            return lib.sw_from_stream(query.handle, stream_in(capsule))
+        if self._spent:
+            raise ArgumentError("the stream of from_arrow has been read; collect the frame first to use it twice")
+        self._capsule = self._capsule or query.ask(self._source.__arrow_c_stream__)
+        address = stream_in(self._capsule)
+        stream = ArrowArrayStream.from_address(address)
+
+        def get_next(_: int, out: int) -> Any:
+            self._spent = True
+            return query.ask(lambda: stream.get_next(address, out))
+
+        return _frame_of(
+            query, lambda _, out: stream.get_schema(address, out), get_next, lambda _: stream.get_last_error(address)
+        )
+
+
 def feed(query: Query, schema: Mapping[str, str], next_columns: Callable[[], Columns | None]) -> int:
     """A frame of the columns that come until None does. The engine is done with a batch when it asks for more."""
     layouts = [_layout_of(kind) for kind in schema.values()]
     described = _describe("", Layout("+s"), list(map(_describe, schema, layouts)))
     latest = ArrowArray()
-
-    def releaser(kind: Any) -> Any:
-        return query.callback(Release, lambda address: setattr(kind.from_address(address), "release", Release()), None)
 
     def give(struct: ctypes.Structure, out: int) -> int:
         ctypes.memmove(out, ctypes.byref(struct), ctypes.sizeof(struct))
@@ -66,15 +106,8 @@ def feed(query: Query, schema: Mapping[str, str], next_columns: Callable[[], Col
             latest.children, latest.n_children = pointers_to(ArrowArray, arrays), len(arrays)
         return give(latest, out)
 
-    described.release, release_array = releaser(ArrowSchema), releaser(ArrowArray)
-    stream = ArrowArrayStream(
-        get_schema=query.callback(Getter, lambda _, out: give(described, out), EIO),
-        get_next=query.callback(Getter, get_next, EIO),
-        get_last_error=query.callback(LastError, lambda _: None, None),
-        release=releaser(ArrowArrayStream),
-    )
-    part: int = lib.sw_from_stream(query.handle, ctypes.byref(stream))
-    return part
+    described.release, release_array = _releaser(query, ArrowSchema), _releaser(query, ArrowArray)
+    return _frame_of(query, lambda _, out: give(described, out), get_next, lambda _: None)
 
 
 def data_of(schema: Mapping[str, str], columns: Columns) -> Data:

@@ -42,7 +42,7 @@ class Node:
         items = [*map(repr, self.args), *(f"{name}={value!r}" for name, value in self.keywords.items())]
         if self.name == DICT:
             items = [f"{key}: {value}" for key, value in zip(items[::2], items[1::2], strict=True)]
-        opening, closing = self.name if self.name in (LIST, TUPLE, DICT) else (self.name + "(", ")")
+        opening, closing = tuple(self.name) if self.name in (LIST, TUPLE, DICT) else (self.name + "(", ")")
         return opening + ", ".join(items) + closing
 
 

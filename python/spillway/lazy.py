@@ -9,9 +9,9 @@ from contextlib import closing
 from copy import copy
 from typing import Any, TypeVar
 
-from ._feed import checked_schema
+from ._feed import ArrowSource, checked_schema
 from ._methods import FrameMethods, GroupMethods, col
-from ._native import Data, Mapper, Visitor, lib, stream_in
+from ._native import Data, Mapper, Visitor, lib
 from ._node import Node
 from ._query import Query, QueryCtx, c_text
 from ._rows import RowSource
@@ -192,12 +192,7 @@ def from_arrow(source: Any) -> LazyFrame:
     """A frame that streams from anything with __arrow_c_stream__, such as a reader of record batches."""
     if not hasattr(source, "__arrow_c_stream__"):
         raise ArgumentError(f"`source` of from_arrow cannot be of type {type(source).__name__}")
-
-    def make(query: Query, _: object) -> Any:
-        capsule = query.ask(source.__arrow_c_stream__)
-        return lib.sw_from_stream(query.handle, stream_in(capsule))
-
-    return LazyFrame(Node("from_arrow", make=make))
+    return LazyFrame(Node("from_arrow", make=ArrowSource(source).make))
 
 
 def read_plan(path: Path) -> LazyFrame:
