@@ -90,8 +90,24 @@ sw_status sw_column_fill(sw_column *column, sw_value value, size_t rows)
 SW_INLINE void gather_width(const char *restrict from, const uint32_t *restrict rows, size_t count,
                             size_t width, char *restrict to)
 {
+    typedef uint32_t four_codes __attribute__((vector_size(16), aligned(1)));
+    typedef uint64_t two_words __attribute__((vector_size(16), aligned(1)));
+    size_t i = 0;
+    /* Loads and stores are what it waits for, so it makes as few as it can. */
+    for (; (width == 4 || width == 8) && i + 4 <= count; i += 4) {
+        const uint64_t low = sw_load64(rows + i), high = sw_load64(rows + i + 2);
+        const char *a = from + (uint32_t)low * width, *b = from + (low >> 32) * width;
+        const char *c = from + (uint32_t)high * width, *d = from + (high >> 32) * width;
+        if (width == 4) {
+            *(four_codes *)(to + i * 4) =
+                (four_codes){sw_load32(a), sw_load32(b), sw_load32(c), sw_load32(d)};
+        } else {
+            *(two_words *)(to + i * 8) = (two_words){sw_load64(a), sw_load64(b)};
+            *(two_words *)(to + i * 8 + 16) = (two_words){sw_load64(c), sw_load64(d)};
+        }
+    }
 #pragma GCC unroll 4
-    for (size_t i = 0; i < count; i++)
+    for (; i < count; i++)
         memcpy(to + i * width, from + rows[i] * width, width);
 }
 

@@ -1,5 +1,6 @@
 #include "io/parquet/leaf.h"
 
+#include "core/codec/mask.h"
 #include "core/text.h"
 
 /* What is read with a page's header: enough for small pages and chunks to share a read. */
@@ -325,26 +326,21 @@ typedef struct {
     size_t rows;
 } spread;
 
-/* The place of each row among the values, with `stand_in` for a null. */
+SW_VECTORIZED static void redirect_nulls(const uint8_t *restrict valid, size_t count, uint32_t stand_in,
+                                         uint32_t *restrict places)
+{
+    for (size_t i = 0; i < count; i++)
+        places[i] = valid[i] ? places[i] : stand_in;
+}
+
+/* The place of each row among the values. A null has `stand_in`, or its neighbour's if that is 0. */
 static const uint32_t *find_places(pq_workspace *work, const spread *read, uint32_t stand_in)
 {
     if (!read->valid)
         return read->picks;
-    uint32_t next = 0;
-    for (size_t at = 0; at < read->count; at += 8) {
-        /* The product has, in each byte, the number of values in the bytes before it. */
-        const uint64_t eight = sw_load_prefix((const char *)read->valid + at, read->count - at);
-        const uint64_t sums = eight * 0x0101010101010101U;
-        sw_store64((uint8_t *)work->picked_places + at, sums - eight);
-        work->levels[at / 8] = next;
-        next += (uint32_t)(sums >> 56);
-    }
-    const uint8_t *within = (const uint8_t *)work->picked_places;
-    for (size_t at = 0; at < read->count; at += 8) {
-        const uint32_t first = work->levels[at / 8];
-        for (size_t i = at; i < at + 8; i++)
-            work->places[i] = stand_in + ((first + within[i] - stand_in) & -(uint32_t)read->valid[i]);
-    }
+    sw_mask_ranks(read->valid, read->count, work->places);
+    if (stand_in)
+        redirect_nulls(read->valid, read->count, stand_in, work->places);
     if (!read->picks)
         return work->places;
     sw_gather_values(work->places, sizeof(uint32_t), read->picks, read->rows, work->picked_places);
@@ -360,7 +356,7 @@ static sw_status read_coded(pq_leaf *leaf, const spread *read, sw_vector *out)
         out->dictionary = &leaf->dictionary;
         SW_NEED(work->input.file->ctx, codes);
     }
-    const uint32_t *places = find_places(work, read, (uint32_t)read->present);
+    const uint32_t *places = find_places(work, read, out->dictionary ? (uint32_t)read->present : 0);
     uint32_t *dense = places ? (uint32_t *)work->dense : codes;
     SW_TRY(decode_codes(leaf, read->present, dense));
     dense[read->present] = leaf->dictionary.count - 1;
