@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
 #include "api/arrow_layout.h"
 #include "api/data.h"
@@ -9,7 +10,7 @@
 #include "core/list.h"
 
 enum { ALIGNMENT = 64 };
-static const size_t HUGE_PAGE = 2 * SW_MIB, SLAB_MAX = 64 * SW_MIB;
+static const size_t MAPPED_MIN = 8 * SW_MIB, SLAB_MAX = 64 * SW_MIB;
 
 /* Memory for one or more pieces. It goes when the last of them does. */
 typedef struct {
@@ -49,16 +50,23 @@ static void slab_release(slab *self)
 
 static slab *slab_new(size_t size)
 {
-    const bool is_mapped = size >= 4 * HUGE_PAGE;
-    size = sw_round_up(size, is_mapped ? HUGE_PAGE : ALIGNMENT);
+    const bool is_mapped = size >= MAPPED_MIN;
+    size = sw_round_up(size, ALIGNMENT);
     slab *self = is_mapped ? mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0)
                            : aligned_alloc(ALIGNMENT, size);
     if (!self || self == MAP_FAILED)
         return NULL;
-    if (is_mapped)
-        madvise(self, size, MADV_HUGEPAGE);
     *self = (slab){.references = 1, .size = size, .used = sizeof *self, .is_mapped = is_mapped};
     return self;
+}
+
+/* One call in place of a fault for each page. Huge pages would do that too, but finding fresh ones can take
+ * longer than the whole query. */
+static void slab_populate(slab *self, size_t size)
+{
+    const size_t within_page = self->used % (size_t)getpagesize();
+    if (self->is_mapped)
+        madvise((char *)self + self->used - within_page, within_page + size, MADV_POPULATE_WRITE);
 }
 
 static void release_writer(void *arg)
@@ -313,6 +321,7 @@ sw_status sw_arrow_writer_take(sw_arrow_writer *writer, struct ArrowArray *out)
         if (!writer->slab)
             return sw_fail_for_rows(writer->ctx);
     }
+    slab_populate(writer->slab, size);
     writer->taken_bytes += size;
     writer->slab->references++;
     *out = (struct ArrowArray){.length = (int64_t)writer->rows,

@@ -6,7 +6,7 @@
 
 typedef struct sw_arrow_writer sw_arrow_writer;
 
-/* With `for_keeps`, successive pieces share large mappings, which take far fewer page faults. */
+/* With `for_keeps`, successive pieces share large mappings, so that lanes seldom wait to map one. */
 sw_arrow_writer *sw_arrow_writer_new(sw_heap *heap, const sw_schema *schema, bool for_keeps);
 
 /* Between two takes, a column may gather under 2 GiB. */
