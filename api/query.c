@@ -3,6 +3,7 @@
 
 #include "config/machine.h"
 #include "core/version.h"
+#include "runner/cluster/cluster.h"
 
 /* Address space for the largest plan. A common one touches a few pages of it. */
 static const size_t PLAN_MEMORY = 128 * SW_MIB;
@@ -208,6 +209,26 @@ sw_code sw_query_write(sw_query *query, const sw_part *plan, const char *path)
     if (path)
         sw_query_set(query, "output", path);
     return sw_query_perform(query, plan, write_rows, NULL);
+}
+
+typedef struct {
+    const char *order;
+    int part;
+} task;
+
+static sw_status run_task(sw_ctx *ctx, const sw_job *job, const sw_script *script, void *arg)
+{
+    (void)job, (void)script;
+    const task *self = arg;
+    return sw_run_task(ctx, self->order, self->part);
+}
+
+sw_code sw_query_task(sw_query *query, const char *order, int part)
+{
+    if (!SW_GIVEN(query, order))
+        return sw_query_code(query);
+    query->config->plan_text = "";
+    return sw_query_perform(query, NULL, run_task, &(task){order, part});
 }
 
 typedef struct {

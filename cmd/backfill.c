@@ -44,7 +44,7 @@ static void say_outcome(const invocation *call, const sw_backfill_report *report
 sw_status backfill_command(sw_ctx *ctx, const invocation *call)
 {
     const char *const *flags = call->flags;
-    int64_t jobs = 1;
+    int64_t jobs = 0;
     if (flags[FLAG_JOBS] && (!sw_parse_int(sw_str_of(flags[FLAG_JOBS]), &jobs) || jobs < 1))
         return sw_fail(ctx, SW_USAGE, "--jobs: \"%s\" is not a whole number from 1 up", flags[FLAG_JOBS]);
 

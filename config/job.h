@@ -58,6 +58,12 @@ typedef struct {
 } sw_job_resources;
 
 typedef struct {
+    const char *scheduler; /* NULL runs the job in this process. */
+    const char *shuffle_dir;
+    sw_names path_map; /* Each is /here=/on/workers. */
+} sw_job_cluster;
+
+typedef struct {
     const char *job_file; /* NULL if there is none. */
     const char *plan_path;
     const char *plan_text; /* Stands in for plan_path. */
@@ -74,4 +80,5 @@ typedef struct {
     sw_job_output output;
     sw_job_checks checks;
     sw_job_resources resources;
+    sw_job_cluster cluster;
 } sw_job;

@@ -53,6 +53,13 @@ const sw_setting sw_setting_table[] = {
      INTO(NAMES, checks.unique)},
     {"checks", "require", "require", "CONDITION", "publish only if this is true of every row",
      INTO(CONDITION, checks.require)},
+
+    {"cluster", "scheduler", "scheduler", "ADDRESS", "run on the workers of this Dask scheduler",
+     INTO(TEXT, cluster.scheduler)},
+    {"cluster", "shuffle_dir", "shuffle-dir", "DIRECTORY", "shared by all hosts; the default is the output's",
+     INTO(PATH, cluster.shuffle_dir)},
+    {"cluster", "path_map", "path-map", "HERE=THERE", "directories that the workers know by other names",
+     INTO(NAMES, cluster.path_map)},
 };
 
 const int sw_setting_count = SW_COUNT(sw_setting_table);

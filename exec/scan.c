@@ -268,7 +268,7 @@ static sw_status fill_added_columns(const scan *self, scan_lane *own, int file_i
     for (int i = self->request.column_count; i < self->working->count; i++) {
         const sw_input_file *file = &self->source->files[file_index];
         const scan_column *column = &self->columns[i];
-        const sw_value path = {.s = sw_str_of(file->path)};
+        const sw_value path = {.s = sw_str_of(file->alias ? file->alias : file->path)};
         SW_TRY(sw_column_fill(&own->made[i],
                               column->origin == FROM_PATH ? path : file->partition[column->index], rows));
         own->working[i] = sw_column_view(&own->made[i]);
@@ -448,6 +448,6 @@ sw_stream *sw_scan(sw_source *source, const sw_scan_spec *spec)
     if (source->format->filters && !spec->cutoff && !source->files[0].is_pipe)
         self->stream.again = again;
     for (int i = 0; i < source->file_count; i++)
-        ctx->progress.total += source->files[i].size;
+        ctx->progress.total += source->files[i].size / (uint64_t)SW_MAX(spec->part_count, 1);
     return &self->stream;
 }

@@ -175,6 +175,9 @@ sw_code sw_query_visit(sw_query *query, const sw_part *plan, bool (*visit)(void 
  * cancel. Its batches outlive both. */
 sw_code sw_query_stream(sw_query *query, const sw_part *plan, struct ArrowArrayStream *out);
 
+/* For the workers of a cluster: runs one part of the stage that the file `order` describes. */
+sw_code sw_query_task(sw_query *query, const char *order, int part);
+
 /* These give text that the query owns, or NULL on failure. */
 const char *sw_query_explain(sw_query *query, const sw_part *plan, bool analyze);
 /* The wire form, for a file in `directory`; NULL is the working one. */

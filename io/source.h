@@ -40,6 +40,7 @@ typedef struct {
     uint64_t inode; /* 0 for a pipe, and for a file of a native table. */
     bool is_pipe;
     const sw_value *partition; /* One for each column of partition_schema. */
+    const char *alias;         /* For file_column, in place of `path`; or NULL. */
 } sw_input_file;
 
 typedef struct sw_table_version {

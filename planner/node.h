@@ -85,12 +85,15 @@ struct sw_node {
     /* Set by sw_graph_of. */
     int index, readers;
 
+    int parts; /* On a cluster, how many tasks share its rows; otherwise 0. */
+
     union {
         struct {
             sw_source *source;
             const sw_expr *predicate;
             const sw_node *top_k; /* The sort whose cutoff it follows, on `cutoff_column`. */
             const char *cutoff_column;
+            int part; /* Of `parts`. */
         } scan;
         struct {
             const sw_schema *schema;

@@ -4,6 +4,7 @@
 #include "planner/methods/methods.h"
 #include "planner/rewrite/rewrite.h"
 #include "planner/run/run.h"
+#include "planner/stages/stage.h"
 #include "planner/syntax/wire.h"
 
 struct sw_plan {
@@ -149,16 +150,22 @@ const sw_schema *sw_plan_schema(const sw_plan *plan)
     return plan->graph.nodes[plan->graph.count - 1]->schema;
 }
 
+sw_status sw_describe_order(sw_heap *heap, const sw_schema *schema, sw_row_order order,
+                            sw_plan_result *result)
+{
+    const sw_order_keys known = order.sorted_by;
+    sw_sort_key *keys = SW_NEW(heap, sw_sort_key, known.count);
+    *result = (sw_plan_result){NULL, !order.unspecified, keys, known.count};
+    SW_NEED(sw_heap_ctx(heap), keys);
+    for (int i = 0; i < known.count; i++)
+        keys[i] = (sw_sort_key){sw_schema_find(schema, known.items[i].name), known.items[i].descending};
+    return SW_OK;
+}
+
 sw_status sw_plan_open(sw_plan *plan, sw_plan_result *result)
 {
-    const sw_order_keys known = plan->order.sorted_by;
-    sw_sort_key *keys = SW_NEW(plan->bound, sw_sort_key, known.count);
-    *result = (sw_plan_result){sw_lower(plan->bound, plan->graph, NULL), !plan->order.unspecified, keys,
-                               known.count};
-    SW_NEED(plan->ctx, keys && result->stream);
-    for (int i = 0; i < known.count; i++)
-        keys[i] = (sw_sort_key){sw_schema_find(result->stream->schema, known.items[i].name),
-                                known.items[i].descending};
+    SW_TRY(sw_describe_order(plan->bound, sw_plan_schema(plan), plan->order, result));
+    SW_NEED(plan->ctx, result->stream = sw_lower(plan->bound, plan->graph, NULL));
     /* One pipeline ends in the caller's sink, and one in each operator that takes in all of an input. */
     int stages = plan->ctx->progress.stage + 1;
     for (int i = 0; i < plan->graph.count; i++)
@@ -198,10 +205,52 @@ sw_status sw_plan_compile(sw_plan *plan, const char *directory, sw_buffer *out)
     sw_node *root = NULL;
     const sw_status status = bind_script(&binder, &root);
     SW_TRY(status != SW_OK && binder.lacks_param ? sw_forgive(&binder) : status);
+    return sw_plan_write_wire(plan, directory, out);
+}
+
+sw_status sw_plan_write_wire(sw_plan *plan, const char *directory, sw_buffer *out)
+{
     SW_TRY(list_sources(plan));
     for (int i = 0; sw_plan_source(plan, i); i++)
-        SW_TRY(sw_source_describe(sw_plan_source(plan, i)));
+        if (!sw_plan_source(plan, i)->schema)
+            SW_TRY(sw_source_describe(sw_plan_source(plan, i)));
     return sw_wire_write(plan->script, &plan->sources.by_term, directory, out);
+}
+
+void sw_plan_map_paths(sw_plan *plan, sw_params map)
+{
+    plan->sources.path_map = map;
+}
+
+const char *sw_plan_why_local(const sw_plan *plan)
+{
+    const sw_terms all = sw_script_compounds(plan->script);
+    for (int i = 0; i < all.count; i++)
+        if (all.items[i]->callee && all.items[i]->callee->external)
+            return "it uses rows or a function of this process";
+    const sw_source *source = NULL;
+    for (int i = 0; (source = sw_plan_source(plan, i)); i++) {
+        if (source->options.rejects)
+            return "its rejects are published with the output";
+        for (int file = 0; file < source->file_count; file++)
+            if (source->files[file].is_pipe)
+                return "it reads a pipe";
+    }
+    return NULL;
+}
+
+const char *sw_plan_why_whole(const sw_plan *plan)
+{
+    const sw_terms all = sw_script_compounds(plan->script);
+    for (int i = 0; i < all.count; i++)
+        if (sw_term_calls(all.items[i], "pivot") || sw_term_calls(all.items[i], "transpose"))
+            return "the columns of a pivot or a transpose depend on its rows";
+    return NULL;
+}
+
+sw_stages *sw_plan_cut(sw_plan *plan, const sw_cut_options *options)
+{
+    return sw_cut_graph(plan->bound, plan->graph, plan->order, options);
 }
 
 const sw_expr *sw_bind_condition(sw_heap *heap, const char *text, const char *name, int line,

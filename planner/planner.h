@@ -47,6 +47,12 @@ SW_MUST_CHECK sw_status sw_plan_analyze(sw_plan *plan, sw_buffer *out);
  * that are set allow. Relative paths are made relative to `directory`; NULL is the working directory. */
 SW_MUST_CHECK sw_status sw_plan_compile(sw_plan *plan, const char *directory, sw_buffer *out);
 
+/* The same without the check, which may run a part of the plan. */
+SW_MUST_CHECK sw_status sw_plan_write_wire(sw_plan *plan, const char *directory, sw_buffer *out);
+
+/* Has the sources look for their files as sw_map_path says. Call it before they are listed. */
+void sw_plan_map_paths(sw_plan *plan, sw_params map);
+
 /* Binds one row-wise condition in plan text, such as `col("n") >= 0`, to the columns of `schema`. The text
  * starts on that line of the file `name`. NULL on failure. */
 const sw_expr *sw_bind_condition(sw_heap *heap, const char *text, const char *name, int line,

@@ -7,6 +7,7 @@
 
 #include "io/publish/fs.h"
 #include "runner/backfill_layout.h"
+#include "runner/cluster/cluster.h"
 #include "runner/fingerprint.h"
 #include "runner/side_thread.h"
 #include "runner/step.h"
@@ -37,6 +38,7 @@ struct backfill {
     sw_backfill_layout layout;
     sw_output *output; /* NULL if each value has its own. */
     sw_depfile *depfile;
+    sw_cluster *cluster; /* NULL if the values run here. */
     worker *workers;
     int worker_count;
     sw_side_thread watcher;
@@ -233,6 +235,7 @@ static void start_value(worker *self, int lanes)
                            .started = sw_seconds(),
                            .output = all->output,
                            .depfile = all->depfile,
+                           .cluster = all->cluster,
                            .before_commit = take_turn,
                            .arg = self,
                            .record.is_backfill = true};
@@ -281,8 +284,9 @@ static sw_status make_workers(backfill *all)
     settings.memory -= held < SW_MIB ? 0 : SW_MIN(sw_round_up(held, 2 * SW_MIB), settings.memory / 2);
 
     /* Two values that wait for each other's lock and turn would never end. */
+    const int jobs = options->jobs ? options->jobs : all->cluster ? all->cluster->slots : 1;
     const int wanted =
-        all->layout.outputs_overlap || options->dry_run ? 1 : SW_MIN(options->jobs, options->values.count);
+        all->layout.outputs_overlap || options->dry_run ? 1 : SW_MIN(jobs, options->values.count);
     const int count =
         (int)SW_CLAMP(settings.memory / SW_MEMORY_MIN, 1, (size_t)SW_CLAMP(wanted, 1, SW_LANES_MAX));
     if (count < wanted)
@@ -364,6 +368,8 @@ static sw_status run_all(backfill *all)
         all->depfile = sw_depfile_new(all->heap, layout->first.depfile);
         SW_NEED(ctx, all->depfile);
     }
+    if (layout->first.cluster.scheduler && !all->options->dry_run)
+        SW_TRY(sw_cluster_connect(all->heap, layout->first.cluster.scheduler, &all->cluster));
     SW_TRY(make_workers(all));
     SW_TRY(run_workers(all));
     return verdict(all);

@@ -8,7 +8,7 @@
 typedef struct {
     const sw_config *config;
     sw_backfill_values values;
-    int jobs; /* Fewer run if the memory is too small for so many. */
+    int jobs; /* 0 is one, or one for each slot of a cluster. Fewer run if the memory is too small. */
     bool force, keep_going, dry_run;
 
     /* Called for each value that was tried, in order and one at a time. `error` is NULL if all went well. */

@@ -223,6 +223,11 @@ sw_stream *sw_checks_watch(sw_checks *checks, sw_stream *rows, bool show_progres
     return prepare(checks, self) == SW_OK ? &self->stream : NULL;
 }
 
+void sw_checks_count(sw_checks *checks, uint64_t rows)
+{
+    checks->lanes[0].rows += rows;
+}
+
 uint64_t sw_checks_rows(const sw_checks *checks)
 {
     uint64_t rows = 0;

@@ -16,4 +16,5 @@ sw_stream *sw_checks_watch(sw_checks *checks, sw_stream *rows, bool show_progres
 /* Once the stream has ended. A check that does not hold is SW_DATA, with the first offending rows. */
 SW_MUST_CHECK sw_status sw_checks_finish(sw_checks *checks);
 
-uint64_t sw_checks_rows(const sw_checks *checks); /* How many have passed by. */
+void sw_checks_count(sw_checks *checks, uint64_t rows); /* Adds rows that other processes have checked. */
+uint64_t sw_checks_rows(const sw_checks *checks);       /* How many have passed by. */

@@ -1,5 +1,6 @@
 #include "runner/runner.h"
 
+#include "runner/cluster/spread.h"
 #include "runner/step.h"
 
 /* Each restart widens some source for good, so only a bug gets this far. */
@@ -72,6 +73,8 @@ static sw_status attempt_explain(void *arg)
 {
     description *self = arg;
     self->out->size = self->out_start;
+    if (self->step.job->cluster.scheduler && !self->analyze)
+        return sw_spread_explain(&self->step, self->out);
     SW_TRY(sw_step_bind(&self->step));
     return (self->analyze ? sw_plan_analyze : sw_plan_explain)(self->step.plan, self->out);
 }

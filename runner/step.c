@@ -1,6 +1,8 @@
 #include "runner/step.h"
 
 #include "io/publish/draft.h"
+#include "planner/stages/stages.h"
+#include "runner/cluster/spread.h"
 #include "runner/fingerprint.h"
 #include "runner/summary.h"
 
@@ -117,6 +119,7 @@ sw_status sw_step_list_inputs(sw_step *step)
     }
     step->inputs = (sw_inputs){.heap = sw_heap_new(step->heap)};
     SW_NEED(step->ctx, step->plan && step->inputs.heap);
+    sw_plan_map_paths(step->plan, step->path_map);
     SW_TRY(sw_plan_list_sources(step->plan));
     if (!step->output)
         return SW_OK;
@@ -135,10 +138,14 @@ sw_status sw_step_is_current(sw_step *step, bool *current)
 
 sw_status sw_step_bind(sw_step *step)
 {
+    SW_TRY(sw_plan_bind(step->plan));
+    return sw_step_bind_checks(step, sw_plan_schema(step->plan));
+}
+
+sw_status sw_step_bind_checks(sw_step *step, const sw_schema *schema)
+{
     sw_ctx *ctx = step->ctx;
     const sw_job *job = step->job;
-    SW_TRY(sw_plan_bind(step->plan));
-    const sw_schema *schema = sw_plan_schema(step->plan);
     step->checks = sw_checks_new(ctx->run, &job->checks, schema, job->params);
     SW_NEED(ctx, step->checks);
 
@@ -187,7 +194,8 @@ static sw_status send_to_output(sw_step *step, const sw_plan_result *result)
                              .sorted_by = result->sorted_by,
                              .sorted_by_count = result->sorted_by_count,
                              .owned_values = owned_values,
-                             .delete_when = step->delete_when};
+                             .delete_when = step->delete_when,
+                             .parts = step->parts};
 
     sw_pending *pending = NULL;
     SW_TRY(sw_output_write(step->output, ctx, rows, &pending));
@@ -202,12 +210,26 @@ static sw_status send_to_output(sw_step *step, const sw_plan_result *result)
                             step->inputs.has_pipe && !step->record.is_backfill ? NULL : &step->record);
 }
 
+static sw_status open_result(sw_step *step, sw_plan_result *result)
+{
+    step->parts = NULL;
+    if (step->open)
+        return step->open(step, result);
+    if (step->job->cluster.scheduler) {
+        const char *why_local = sw_plan_why_local(step->plan);
+        if (!why_local)
+            return sw_spread_open(step, result);
+        sw_note(step->ctx, "the plan runs in this process, because %s", why_local);
+    }
+    SW_TRY(sw_step_bind(step));
+    return sw_plan_open(step->plan, result);
+}
+
 static sw_status attempt(void *arg)
 {
     sw_step *step = arg;
     sw_plan_result result;
-    SW_TRY(sw_step_bind(step));
-    SW_TRY(sw_plan_open(step->plan, &result));
+    SW_TRY(open_result(step, &result));
     result.stream = sw_checks_watch(step->checks, result.stream, !step->output);
     SW_NEED(step->ctx, result.stream);
     SW_TRY(step->output ? send_to_output(step, &result) : send_to_receiver(step, result.stream));

@@ -8,7 +8,7 @@
 #include "runner/output/output.h"
 #include "runner/runner.h"
 
-typedef struct {
+typedef struct sw_step {
     /* Set by the caller. */
     sw_ctx *ctx;
     const sw_job *job;
@@ -18,6 +18,10 @@ typedef struct {
     sw_depfile *depfile;                   /* One that the caller publishes; or NULL. */
     sw_status (*before_commit)(void *arg); /* May be NULL. */
     void *arg;
+    struct sw_cluster *cluster; /* A link that the caller holds; or NULL. */
+    sw_params path_map;
+    /* In place of binding the plan and the checks, and opening the plan. May be NULL. */
+    sw_status (*open)(struct sw_step *step, sw_plan_result *result);
 
     sw_heap *heap;
     sw_output_options options;
@@ -27,10 +31,12 @@ typedef struct {
     sw_inputs inputs;
     sw_commit_record record;
     sw_report report;
+    bool was_widened; /* By a task on a cluster. */
 
     /* These last for one attempt. */
     sw_checks *checks;
     const sw_expr *delete_when;
+    sw_output_parts *parts;
 } sw_step;
 
 /* A job's output as the output layer takes it, checked, with its defaults filled in. */
@@ -46,7 +52,8 @@ SW_MUST_CHECK sw_status sw_step_lock(sw_step *step);
 SW_MUST_CHECK sw_status sw_step_list_inputs(sw_step *step);
 SW_MUST_CHECK sw_status sw_step_is_current(sw_step *step, bool *current);
 
-SW_MUST_CHECK sw_status sw_step_bind(sw_step *step);
+SW_MUST_CHECK sw_status sw_step_bind(sw_step *step); /* The plan, and then the checks. */
+SW_MUST_CHECK sw_status sw_step_bind_checks(sw_step *step, const sw_schema *schema);
 SW_MUST_CHECK sw_status sw_step_execute(sw_step *step);
 SW_MUST_CHECK sw_status sw_step_write_depfile(sw_step *step); /* Executing does this too. */
 

@@ -59,6 +59,18 @@ char *sw_path_join(sw_heap *heap, const char *directory, const char *name)
     return directory && name ? sw_format(heap, "%s%s%s", directory, *name ? "/" : "", name) : NULL;
 }
 
+const char *sw_map_path(sw_heap *heap, sw_params map, const char *path)
+{
+    const sw_param *best = NULL;
+    for (int i = 0; path && i < map.count; i++) {
+        const size_t size = strlen(map.items[i].name);
+        const bool fits = strncmp(path, map.items[i].name, size) == 0 && (!path[size] || path[size] == '/');
+        if (fits && (!best || size > strlen(best->name)))
+            best = &map.items[i];
+    }
+    return best ? sw_format(heap, "%s%s", best->value, path + strlen(best->name)) : path;
+}
+
 const char *sw_path_name(const char *path)
 {
     const char *slash = strrchr(path, '/');

@@ -1,6 +1,7 @@
 /* Paths and directories, through the seam. Each call that gives a status words its error. */
 #pragma once
 
+#include "core/params.h"
 #include "io/file.h"
 
 typedef enum { SW_PATH_ABSENT, SW_PATH_FILE, SW_PATH_DIRECTORY, SW_PATH_SPECIAL } sw_path_kind;
@@ -16,6 +17,8 @@ char *sw_path_parent(sw_heap *heap, const char *path);
 char *sw_path_trim(sw_heap *heap, const char *path); /* Without final slashes. */
 /* Where a write to the path would land: symbolic links followed, even to nothing, and no final slash. */
 char *sw_path_resolve(sw_heap *heap, const char *path);
+/* Replaces the longest run of leading directories that `map` names, without a final slash, by its value. */
+const char *sw_map_path(sw_heap *heap, sw_params map, const char *path);
 
 const char *sw_path_name(const char *path); /* The last part. */
 

@@ -1,6 +1,8 @@
 /* Turns the arguments of a scan into a source. */
 #include "planner/bind/sources.h"
 
+#include "io/publish/fs.h"
+
 bool sw_term_is_scan(const sw_term *term)
 {
     return term->callee && term->callee->method && strncmp(term->callee->name, "scan", strlen("scan")) == 0;
@@ -35,7 +37,8 @@ static sw_status get_paths(const sw_call *call, sw_scan_options *options)
     const char **paths = SW_NEW(call->heap, const char *, terms.count);
     SW_NEED(call->binder->ctx, paths);
     for (int i = 0; i < terms.count; i++)
-        SW_NEED(call->binder->ctx, paths[i] = path_of(call->binder, terms.items[i]));
+        SW_NEED(call->binder->ctx, paths[i] = sw_map_path(call->heap, call->binder->sources->path_map,
+                                                          path_of(call->binder, terms.items[i])));
     options->paths = paths;
     options->path_count = terms.count;
     return SW_OK;

@@ -7,6 +7,7 @@ typedef struct sw_sources {
     sw_binder binder; /* Its heap lasts as long as they do. */
     sw_map by_term;   /* sw_source, by the id of its scan. */
     sw_buffer listed; /* The same, in order. */
+    sw_params path_map;
 
     /* Learnt from the script by sw_sources_survey. */
     bool surveyed;

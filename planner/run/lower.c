@@ -61,7 +61,9 @@ static sw_stream *lower_scan(const lowering *l, const sw_node *node)
     sw_source *source = node->scan.source;
     sw_scan_spec spec = {.columns = columns_like(l, source->schema, node->schema),
                          .column_count = node->schema->count,
-                         .predicate = node->scan.predicate};
+                         .predicate = node->scan.predicate,
+                         .part = node->scan.part,
+                         .part_count = node->parts > 1 ? node->parts : 0};
     const sw_node *sort = node->scan.top_k;
     if (sort) {
         sw_cutoff *cutoff = SW_NEW(l->heap, sw_cutoff, 1);

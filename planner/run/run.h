@@ -2,11 +2,16 @@
 #pragma once
 
 #include "planner/node.h"
+#include "planner/planner.h"
 
 typedef struct sw_analysis sw_analysis;
 
 /* `analysis` may be NULL. Gives NULL on failure. */
 sw_stream *sw_lower(sw_heap *heap, sw_graph graph, sw_analysis *analysis);
+
+/* Fills in all of a result but its stream. */
+SW_MUST_CHECK sw_status sw_describe_order(sw_heap *heap, const sw_schema *schema, sw_row_order order,
+                                          sw_plan_result *result);
 
 /* These run a part of a plan while it is being bound, and leave its nodes fit for other readers. The first
  * keeps the rows in a spool, and gives the node that reads them. Both pass a NULL on. */

@@ -148,8 +148,8 @@ static sw_status read_header(reader *r, const json_t *root, const char *name)
     for (const char *step = base; *step; step += strcspn(step, "/"), step += strspn(step, "/"))
         script->real_steps = *step == '.' || *step == '/' ? 0 : script->real_steps + 1;
     const bool joins = script->directory && *base != '/';
-    script->directory =
-        sw_format(script->heap, "%s%s%s", joins ? script->directory : "", joins ? "/" : "", base);
+    const char *joint = joins && strcmp(script->directory, "/") != 0 ? "/" : "";
+    script->directory = sw_format(script->heap, "%s%s%s", joins ? script->directory : "", joint, base);
     SW_NEED(r->ctx, script->directory);
     return SW_OK;
 }

@@ -89,6 +89,7 @@ _PROTOTYPES: dict[str, tuple[Any, ...]] = {
     "sw_from_stream": (pointer, pointer, pointer),
     "sw_map_batches": (pointer, pointer, pointer, pointer, Mapper, pointer),
     "sw_query_write": (c_int, pointer, pointer, c_char_p),
+    "sw_query_task": (c_int, pointer, c_char_p, c_int),
     "sw_query_collect": (pointer, pointer, pointer),
     "sw_query_visit": (c_int, pointer, pointer, Visitor, pointer),
     "sw_query_explain": (c_char_p, pointer, pointer, c_bool),

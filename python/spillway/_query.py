@@ -201,8 +201,9 @@ class Query:
                 self.handle = lib.sw_query_new()
                 if self._cancelled:
                     self.cancel()
-            self._configure()
-            work()
+            with self._linked():
+                self._configure()
+                work()
             if code := lib.sw_query_code(self.handle):
                 raise error_for(code, lib.sw_query_message(self.handle).decode(errors="replace"))
         except BaseException as error:
@@ -214,6 +215,18 @@ class Query:
             lib.sw_query_free(handle)
             self.kept.clear()
             self._requests.put(None)
+
+    @contextmanager
+    def _linked(self) -> Iterator[None]:
+        """Turns `workers` into the engine's `scheduler`."""
+        workers = self._settings.pop("workers", self._settings.get("scheduler"))
+        if workers is None:
+            yield
+            return
+        from ._cluster import Link, serving
+
+        with serving(workers if isinstance(workers, Link) else Link(workers)) as self._settings["scheduler"]:
+            yield
 
     def _configure(self) -> None:
         lib.sw_query_on_note(self.handle, _log_note, None)

@@ -68,8 +68,12 @@ def _follow(plan: str, run: Callable[[QueryCtx], DataFrame]) -> DataFrame:
     return result
 
 
-def watch(lf: LazyFrame, **settings: Any) -> DataFrame:
-    """Collects a frame, and shows its plan, progress and row counts. The notebook's interrupt cancels it."""
+def watch(lf: LazyFrame, workers: Any = None, **settings: Any) -> DataFrame:
+    """Collects a frame, and shows its plan, progress and row counts. The notebook's interrupt cancels it.
+
+    With `workers`, it runs as `collect_distributed` does.
+    """
     if not isinstance(lf, LazyFrame):
         raise ArgumentError(f"`lf` of watch must be a LazyFrame, not {type(lf).__name__}")
+    settings["workers"] = workers
     return _follow(lf.explain(**settings), lambda ctx: lf.collect(ctx, **settings))

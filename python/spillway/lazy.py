@@ -64,6 +64,21 @@ class LazyFrame(FrameMethods):
         """The whole result. It lives outside the memory limit."""
         return DataFrame._of(self._run(lambda *args: Data(lib.sw_query_collect(*args)), ctx=ctx, settings=settings))
 
+    def collect_distributed(self, workers: Any, ctx: QueryCtx | None = None, **settings: Any) -> DataFrame:
+        """As `collect`, on a Dask client's workers or those of a scheduler's address. Takes shuffle_dir=, path_map=.
+
+        `write`, `explain` and the other calls that run take the same as workers=.
+        """
+        from ._cluster import Link
+
+        return self.collect(ctx, workers=Link(workers), **settings)
+
+    def collect_on(self, address: str, ctx: QueryCtx | None = None, **settings: Any) -> DataFrame:
+        """As `collect_distributed`, but the whole plan runs on the one Dask worker at that address."""
+        from ._cluster import Link
+
+        return self.collect(ctx, workers=Link(address, alone=True), **settings)
+
     def _collect_here(self) -> DataFrame:
         """For the package's own small steps."""
         return self.collect(threads=1)

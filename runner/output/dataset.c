@@ -111,6 +111,23 @@ static sw_status note_partition(sw_dataset_draft *staged, sw_str partition, cons
     return sw_buffer_append(&staged->partitions, "\n", 1);
 }
 
+/* The path of a partition's next file. NULL on failure. */
+static const char *next_file(sw_dataset_draft *staged, sw_heap *heap, const char *partition)
+{
+    const sw_write *write = staged->write;
+    const char *directory = sw_path_join(heap, write->tree, partition);
+    if (!directory || note_partition(staged, sw_str_of(partition), directory) != SW_OK)
+        return NULL;
+    for (;; staged->index++) {
+        const char *name = file_name(heap, write->output, staged->index);
+        const char *path = sw_path_join(heap, directory, name);
+        if (path && sw_path_kind_of(path) != SW_PATH_ABSENT)
+            continue;
+        snprintf(staged->last_file, sizeof staged->last_file, "%s/%s", partition, path ? name : "");
+        return path;
+    }
+}
+
 static sw_status open_part(void *arg, const sw_value *key, sw_file **file)
 {
     sw_dataset_draft *staged = arg;
@@ -119,20 +136,45 @@ static sw_status open_part(void *arg, const sw_value *key, sw_file **file)
     SW_NEED(write->ctx, heap);
     sw_buffer partition = {.heap = heap};
     SW_TRY(sw_partition_path(staged->keys, key, write->partition_count, &partition));
-    const char *directory = sw_path_join(heap, write->tree, partition.data);
-    SW_NEED(write->ctx, directory);
-    SW_TRY(note_partition(staged, (sw_str){partition.data, partition.size}, directory));
-    for (;; staged->index++) {
-        const char *name = file_name(heap, write->output, staged->index);
-        const char *path = sw_path_join(heap, directory, name);
-        SW_NEED(write->ctx, path);
-        if (sw_path_kind_of(path) != SW_PATH_ABSENT)
-            continue;
-        snprintf(staged->last_file, sizeof staged->last_file, "%s/%s", partition.data, name);
-        *file = sw_create_file(heap, path, write->draft->file_mode);
-        SW_NEED(write->ctx, *file);
+    *file = sw_create_file(heap, next_file(staged, heap, partition.data), write->draft->file_mode);
+    SW_NEED(write->ctx, *file);
+    return SW_OK;
+}
+
+typedef struct {
+    sw_write *write;
+    const char *root, *below; /* The second is NULL at the root. */
+    int depth;
+} adoption;
+
+static sw_status adopt_directory(void *arg, const char *name, bool is_directory)
+{
+    const adoption *above = arg;
+    sw_write *write = above->write;
+    if (!is_directory || !strchr(name, '='))
         return SW_OK;
+    sw_heap *heap = sw_heap_new(write->heap);
+    SW_NEED(write->ctx, heap);
+    adoption here = {write, above->root, above->below ? sw_path_join(heap, above->below, name) : name,
+                     above->depth + 1};
+    const char *directory = sw_path_join(heap, here.root, here.below);
+    SW_NEED(write->ctx, directory);
+    if (here.depth < write->partition_count)
+        SW_TRY(sw_each_entry(write->ctx, directory, adopt_directory, &here));
+    for (uint64_t index = 0; here.depth == write->partition_count; index++) {
+        const char *file = sw_path_join(heap, directory, file_name(heap, write->output, index));
+        SW_NEED(write->ctx, file);
+        if (sw_path_kind_of(file) == SW_PATH_ABSENT)
+            break;
+        SW_TRY(sw_rename(write->ctx, file, next_file(write->state, heap, here.below)));
     }
+    sw_heap_free(heap);
+    return SW_OK;
+}
+
+static sw_status adopt_dataset(sw_write *write, const char *part)
+{
+    return sw_each_entry(write->ctx, part, adopt_directory, &(adoption){.write = write, .root = part});
 }
 
 static sw_status close_part(void *arg, const sw_written_file *written)
@@ -154,6 +196,7 @@ static sw_status write_dataset(sw_write *write)
     const sw_partition_target target = {
         .split = {.file_bytes = FILE_BYTES, .open = open_part, .close = close_part, .arg = staged},
         .omit_partitions = true,
+        .adopt = adopt_dataset,
     };
     return sw_write_partitions(write, &target);
 }

@@ -35,6 +35,8 @@ SW_MUST_CHECK sw_status sw_edit_apply(sw_table_edit *edit, const sw_manifest *st
 /* The callbacks that make a split writer add to `staged->files`. */
 sw_split sw_stage_split(sw_staged_files *staged, uint64_t file_bytes);
 
+SW_MUST_CHECK sw_status sw_stage_table(sw_write *write, const char *table); /* Takes all its files. */
+
 const char *sw_edit_file_path(const sw_table_edit *edit, sw_heap *heap, const sw_table_file *file);
 
 /* Those columns of the files, which are read under `schema`. A column one past its last is each row's number

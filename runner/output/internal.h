@@ -107,6 +107,8 @@ typedef struct {
     bool omit_partitions; /* The files lack the partition columns. */
     /* May thin out the conformed rows before they are sorted by partition. May be NULL. */
     sw_stream *(*reduce)(sw_write *write, sw_stream *rows);
+    /* Moves the files of an output that holds a part of the rows into the draft. */
+    sw_status (*adopt)(sw_write *write, const char *part);
 } sw_partition_target;
 
 /* Writes the rows as a series of files for each partition, and fills in `pending`. */

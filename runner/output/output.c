@@ -132,6 +132,11 @@ sw_status sw_output_lock(sw_heap *heap, const sw_output_options *options, sw_out
     return status;
 }
 
+bool sw_output_is_in_place(const sw_output *output)
+{
+    return output->in_place;
+}
+
 sw_status sw_output_need_ledger(sw_output *output, sw_ctx *ctx)
 {
     if (sw_ledger_is_loaded(&output->ledger))

@@ -49,6 +49,21 @@ typedef struct {
     bool is_backfill;
 } sw_commit_record;
 
+/* Files that are written and not yet published. They go with ctx->run, which is how they are abandoned. */
+typedef struct {
+    uint64_t rows;  /* All incoming rows. */
+    uint64_t bytes; /* Written for them. */
+} sw_pending;
+
+/* Rows that other processes can write. A table or a dataset that takes them as they are calls `write`,
+ * and does not read the stream. Part N is then an output of the same kind, at DIRECTORY/N/NAME. */
+typedef struct sw_output_parts {
+    sw_status (*write)(struct sw_output_parts *parts, const char *directory);
+    const char *name; /* Set by the output. */
+    int count;        /* These two are set by `write`. */
+    sw_pending total;
+} sw_output_parts;
+
 /* What it points to must last until the commit. */
 typedef struct {
     sw_stream *rows; /* Taken over. */
@@ -57,15 +72,10 @@ typedef struct {
     int sorted_by_count;
     const char *const *owned_values; /* For each owned partition column, its parameter's text. */
     const sw_expr *delete_when;      /* Over the columns of `rows`; or NULL. */
+    sw_output_parts *parts;          /* The same rows; or NULL. */
 } sw_output_rows;
 
 typedef struct sw_output sw_output;
-
-/* Files that are written and not yet published. They go with ctx->run, which is how they are abandoned. */
-typedef struct {
-    uint64_t rows;  /* All incoming rows. */
-    uint64_t bytes; /* Written for them. */
-} sw_pending;
 
 /* Refuses options that do not fit together (SW_PLAN), and fills in `format` and `mode`. It changes nothing
  * on disk, so a dry run may call it. */
@@ -75,6 +85,8 @@ SW_MUST_CHECK sw_status sw_output_check_options(sw_ctx *ctx, sw_output_options *
  * deadline of the heap's context. *output is NULL if the lock is held and the policy is to skip. The
  * output keeps about 100 bytes for each commit record in the heap, which must not be ctx->run. */
 SW_MUST_CHECK sw_status sw_output_lock(sw_heap *heap, const sw_output_options *options, sw_output **output);
+
+bool sw_output_is_in_place(const sw_output *output); /* Standard output, a device or a FIFO. */
 
 /* Whether the record's key was last committed with this fingerprint, and its output still stands. */
 SW_MUST_CHECK sw_status sw_output_is_current(sw_output *output, sw_ctx *ctx, const sw_commit_record *record,

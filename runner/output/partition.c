@@ -3,6 +3,7 @@
 #include "core/text.h"
 #include "exec/map.h"
 #include "exec/operators.h"
+#include "io/publish/fs.h"
 #include "io/stats.h"
 #include "runner/output/internal.h"
 
@@ -206,6 +207,35 @@ static sw_stream *arrange(sw_write *write, sw_stream *rows, bool omit_partitions
     return write->partition_count ? sw_pick(rows, columns, count + write->partition_count) : rows;
 }
 
+static bool takes_parts(const sw_write *write, const sw_schema *incoming)
+{
+    const sw_schema *schema = write->schema;
+    bool same = write->rows.parts && schema->count == incoming->count &&
+                write->partition_count == write->output->options.partition_count;
+    for (int i = 0; same && i < schema->count; i++)
+        same = strcmp(schema->fields[i].name, incoming->fields[i].name) == 0 &&
+               sw_type_equal(schema->fields[i].type, incoming->fields[i].type);
+    return same;
+}
+
+static sw_status adopt_parts(sw_write *write, const sw_partition_target *target)
+{
+    sw_output_parts *parts = write->rows.parts;
+    const char *directory = sw_path_join(write->heap, write->draft->path, "parts");
+    SW_TRY(sw_make_directory(write->ctx, directory, 0777));
+    SW_NEED(write->ctx, parts->name = sw_path_trim(write->heap, write->output->options.path));
+    parts->name = sw_path_name(parts->name);
+    SW_TRY(parts->write(parts, directory));
+    for (int number = 0; number < parts->count; number++) {
+        const char *part = sw_format(write->heap, "%s/%d/%s", directory, number, parts->name);
+        SW_NEED(write->ctx, part);
+        SW_TRY(target->adopt(write, part));
+    }
+    write->incoming_rows = parts->total.rows;
+    write->pending = parts->total;
+    return SW_OK;
+}
+
 sw_status sw_write_partitions(sw_write *write, const sw_partition_target *target)
 {
     sw_ctx *ctx = write->ctx;
@@ -220,6 +250,8 @@ sw_status sw_write_partitions(sw_write *write, const sw_partition_target *target
     sw_write_options options = {.compression = output->compression};
     rows = arrange(write, group_by_partition(write, rows, incoming), target->omit_partitions, &options);
     SW_NEED(ctx, rows);
+    if (!target->reduce && takes_parts(write, incoming))
+        return adopt_parts(write, target);
 
     sw_split split = target->split;
     split.key_count = write->partition_count;

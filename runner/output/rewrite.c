@@ -2,6 +2,9 @@
  *
  * Memory: a bit for each row of the file at hand. A file with more than file_rows_max rows is taken in
  * windows of that many, each of which becomes a file. */
+#include <errno.h>
+#include <sys/stat.h>
+
 #include "core/table.h"
 #include "exec/map.h"
 #include "exec/operators.h"
@@ -67,6 +70,28 @@ sw_split sw_stage_split(sw_staged_files *staged, uint64_t file_bytes)
 {
     return (sw_split){
         .file_bytes = file_bytes, .open = open_incoming, .close = close_incoming, .arg = staged};
+}
+
+sw_status sw_stage_table(sw_write *write, const char *table)
+{
+    sw_staged_files *staged = write->state;
+    sw_heap *heap = sw_heap_new(write->heap);
+    const sw_manifest *part = heap ? sw_manifest_read(heap, table) : NULL;
+    SW_NEED(write->ctx, part);
+    for (const sw_table_file *file = part->files; file < part->files + part->file_count; file++) {
+        const sw_table_file entry = {.number = staged->count++,
+                                     .rows = file->rows,
+                                     .bytes = file->bytes,
+                                     .partition = copy_partition(write, file->partition)};
+        const char *path = sw_table_file_path(heap, write->tree, entry.number);
+        SW_NEED(write->ctx, entry.partition);
+        SW_TRY(sw_rename(write->ctx, sw_table_file_path(heap, table, file->number), path));
+        if (chmod(path, staged->file_mode) != 0)
+            return sw_fail_errno(write->ctx, errno, "write", path);
+        SW_TRY(sw_buffer_append(&staged->files, &entry, sizeof entry));
+    }
+    sw_heap_free(heap);
+    return SW_OK;
 }
 
 const char *sw_edit_file_path(const sw_table_edit *edit, sw_heap *heap, const sw_table_file *file)

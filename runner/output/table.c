@@ -119,7 +119,7 @@ static sw_status write_table(sw_write *write)
         bounds[column] = SW_STATS_OF_NOTHING;
     *staged = (sw_staged_files){.write = write, .files = {.heap = write->heap}, .bounds = bounds};
     SW_TRY(open_draft(write, staged, stored));
-    sw_partition_target target = {.split = sw_stage_split(staged, FILE_BYTES)};
+    sw_partition_target target = {.split = sw_stage_split(staged, FILE_BYTES), .adopt = sw_stage_table};
     if (options->mode == SW_MODE_MERGE)
         target.reduce = sw_merge_reduce;
     else if (options->has_keep_last)
