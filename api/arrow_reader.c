@@ -4,6 +4,7 @@
 #include "core/list.h"
 
 enum { DAY_MILLIS = 86400 * 1000, VIEW_INLINE_MAX = 12 };
+static const size_t COPIED_BYTES = SW_MIB / 2; /* For one batch. */
 
 typedef struct {
     const struct sw_arrow_column *source;
@@ -16,12 +17,28 @@ struct sw_arrow_reader {
     sw_batch batch;
 };
 
+/* What a column may still copy. When that is spent, the batch ends early. */
+typedef struct {
+    size_t bytes, rows;
+} allowance;
+
 /* Rows of one array. `first` counts the array's own offset. */
 typedef struct {
     const sw_arrow_layout *layout;
     const struct ArrowArray *array;
     size_t first, rows;
+    allowance *left; /* NULL within one row. */
 } stretch;
+
+static bool is_last_row(stretch from, size_t row, size_t copied_bytes)
+{
+    if (!from.left)
+        return false;
+    from.left->bytes -= SW_MIN(from.left->bytes, copied_bytes);
+    if (!from.left->bytes)
+        from.left->rows = row + 1;
+    return !from.left->bytes;
+}
 
 sw_arrow_reader *sw_arrow_reader_new(sw_heap *heap, const sw_arrow_columns *columns, const int *picked,
                                      int count)
@@ -130,8 +147,11 @@ SW_INLINE sw_status read_texts_as(stretch from, sw_arrow_shape shape, size_t wid
         bool slack = true;
         to[i] =
             !valid || valid[i] ? text_at(&layout, shape, from.array, from.first + i, &slack) : SW_EMPTY_STR;
-        if (SW_UNLIKELY(!slack || to[i].size > SW_ROW_BYTES_MAX))
-            SW_TRY(keep_text(space, &to[i]));
+        if (SW_LIKELY(slack && to[i].size <= SW_ROW_BYTES_MAX))
+            continue;
+        SW_TRY(keep_text(space, &to[i]));
+        if (is_last_row(from, i, to[i].size))
+            break;
     }
     return SW_OK;
 }
@@ -208,9 +228,11 @@ static sw_status read_coded(stretch from, sw_column *space)
                            (long long)code);
         const size_t entry = (size_t)entries->offset + (size_t)code;
         if (has_code && (!entry_mask || bit_at(entry_mask, entry)))
-            SW_TRY(read_plain((stretch){from.layout->inner, entries, entry, 1}, space, i));
+            SW_TRY(read_plain((stretch){from.layout->inner, entries, entry, 1, NULL}, space, i));
         else
             sw_column_set(space, i, 1, (sw_value){.is_null = true});
+        if (space->storage == SW_STRS && is_last_row(from, i, space->strs[i].size))
+            break;
     }
     return SW_OK;
 }
@@ -260,9 +282,11 @@ static sw_status read_lists(stretch from, column *self, sw_vector *out)
         const size_t start = list_start(from, i), count = list_start(from, i + 1) - start;
         sw_vector items;
         SW_TRY(sw_column_start(&self->items, SW_MAX(count, 1)));
-        SW_TRY(read_values((stretch){from.layout->inner, child, (size_t)child->offset + start, count},
+        SW_TRY(read_values((stretch){from.layout->inner, child, (size_t)child->offset + start, count, NULL},
                            &self->items, &items));
         SW_TRY(sw_list_pack(&items, 0, count, &self->space.text, &self->space.strs[i]));
+        if (is_last_row(from, i, self->space.strs[i].size))
+            break;
     }
     *out = sw_column_view(&self->space);
     return SW_OK;
@@ -291,8 +315,10 @@ sw_status sw_arrow_read(sw_arrow_reader *reader, const struct ArrowArray *batch,
 {
     for (int i = 0; i < reader->batch.column_count; i++) {
         column *self = &reader->columns[i];
-        const stretch from = {&self->source->layout, batch, (size_t)batch->offset + first, rows};
+        allowance left = {COPIED_BYTES / (size_t)reader->batch.column_count, rows};
+        const stretch from = {&self->source->layout, batch, (size_t)batch->offset + first, rows, &left};
         SW_TRY(read_column(self, from, &reader->vectors[i]));
+        rows = left.rows;
     }
     reader->batch.rows = rows;
     *out = &reader->batch;

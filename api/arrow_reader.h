@@ -11,6 +11,6 @@ typedef struct sw_arrow_reader sw_arrow_reader;
 sw_arrow_reader *sw_arrow_reader_new(sw_heap *heap, const sw_arrow_columns *columns, const int *picked,
                                      int count);
 
-/* At most SW_BATCH_ROWS rows, valid until the next call. */
+/* Gives 1 to `rows` rows, which is at most SW_BATCH_ROWS. They are valid until the next call. */
 SW_MUST_CHECK sw_status sw_arrow_read(sw_arrow_reader *reader, const struct ArrowArray *batch, size_t first,
                                       size_t rows, const sw_batch **out);

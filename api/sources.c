@@ -78,9 +78,10 @@ static sw_status next(sw_stream *stream, int lane, const sw_batch **batch)
     const size_t first = state->next - state->batch_start;
     const size_t rows =
         SW_MIN(SW_MIN(self->batch_rows, state->end - state->next), (size_t)array->length - first);
-    state->next += rows;
-    stream->ctx->progress.rows_read += rows;
-    return sw_arrow_read(state->reader, array, first, rows, batch);
+    SW_TRY(sw_arrow_read(state->reader, array, first, rows, batch));
+    state->next += (*batch)->rows;
+    stream->ctx->progress.rows_read += (*batch)->rows;
+    return SW_OK;
 }
 
 static void release_latest(void *arg)
@@ -100,7 +101,7 @@ static sw_stream *open_columns(sw_ctx *ctx, origin *from, const int *picked, int
     self->origin = from;
     self->picked = picked;
     self->batch_rows = sw_batch_rows(ctx, schema);
-    self->stream.least_memory = sw_batch_memory(ctx, schema);
+    self->stream.least_memory = sw_batch_memory(ctx, schema) + (size_t)ctx->lanes * SW_MIB / 2;
     self->stream.row_estimate = from->data ? from->data->rows : -1;
     self->stream.again = from->data ? again : NULL;
     self->stream.elastic = !from->data; /* Keeps the caller's code out of lanes. */
@@ -218,55 +219,85 @@ static sw_status check_columns(sw_ctx *ctx, const sw_schema *given, const sw_sch
     return SW_OK;
 }
 
-static sw_status append_data(sw_heap *heap, const sw_data *data, const sw_schema *promised, sw_table *out)
-{
-    sw_ctx *ctx = sw_heap_ctx(heap);
-    sw_arrow_columns columns;
-    SW_TRY(sw_arrow_columns_of(heap, &data->schema, &columns));
-    SW_TRY(check_columns(ctx, columns.schema, promised));
-    sw_arrow_reader *reader = sw_arrow_reader_new(heap, &columns, NULL, promised->count);
-    SW_NEED(ctx, reader);
-    const size_t most = sw_batch_rows(ctx, promised);
-    for (const struct ArrowArray *array = data->batches; array < data->batches + data->batch_count; array++) {
-        for (size_t first = 0; first < (size_t)array->length; first += most) {
-            const sw_batch *rows = NULL;
-            SW_TRY(sw_arrow_read(reader, array, first, SW_MIN(most, (size_t)array->length - first), &rows));
-            SW_TRY(sw_table_append(out, rows, NULL, rows->rows));
-        }
-    }
-    return SW_OK;
-}
+/* How far the work on one batch has come. A callback may make far more rows than the memory holds. */
+typedef struct {
+    sw_heap *heap;
+    size_t next_input;
 
-static sw_status map_some(const mapper *self, sw_heap *heap, const sw_schema *schema, const sw_batch *rows,
-                          size_t *first, sw_table *out)
+    sw_heap *call; /* Owns the rest. NULL between calls. */
+    sw_data *made;
+    sw_arrow_columns columns;
+    sw_arrow_reader *reader;
+    size_t batch, next_row;
+} mapping;
+
+static sw_status call_back(const mapper *self, mapping *work, const sw_schema *schema, const sw_batch *rows)
 {
-    sw_ctx *ctx = sw_heap_ctx(heap);
-    size_t bytes = 0;
-    sw_vector *space = SW_NEW(heap, sw_vector, schema->count);
+    sw_ctx *ctx = sw_heap_ctx(work->heap);
+    sw_heap *heap = work->call = sw_heap_new(work->heap);
+    sw_vector *space = heap ? SW_NEW(heap, sw_vector, schema->count) : NULL;
     SW_NEED(ctx, space);
-    const sw_batch some =
-        sw_batch_slice(rows, *first, sw_rows_within(rows, *first, STEP_BYTES, &bytes), space);
-    *first += some.rows;
+    size_t bytes = 0;
+    const size_t count = sw_rows_within(rows, work->next_input, STEP_BYTES, &bytes);
+    const sw_batch some = sw_batch_slice(rows, work->next_input, count, space);
+    work->next_input += count;
     sw_data *input = to_data(heap, schema, &some);
     SW_NEED(ctx, input);
-    sw_data *made = self->map(self->user, input);
-    if (!made) {
+
+    work->made = self->map(self->user, input);
+    if (!work->made) {
         SW_TRY(sw_check(ctx));
         return sw_fail(ctx, SW_DATA, "the callback failed");
     }
-    SW_TRY(sw_heap_defer(heap, release_data, made));
-    return append_data(heap, made, self->gives ? self->gives : schema, out);
+    SW_TRY(sw_heap_defer(heap, release_data, work->made));
+    SW_TRY(sw_arrow_columns_of(heap, &work->made->schema, &work->columns));
+    SW_TRY(check_columns(ctx, work->columns.schema, self->gives ? self->gives : schema));
+    work->batch = work->next_row = 0;
+    work->reader = sw_arrow_reader_new(heap, &work->columns, NULL, work->columns.schema->count);
+    SW_NEED(ctx, work->reader);
+    return SW_OK;
 }
 
-static sw_status step(void *user, const sw_schema *schema, const sw_batch *rows, sw_table *out)
+/* Appends some of what the callback made, or ends that call. */
+static sw_status append_some(mapping *work, sw_table *out)
 {
-    for (size_t first = 0; first < rows->rows;) {
-        sw_heap *heap = sw_heap_new(out->heap);
-        SW_NEED(sw_heap_ctx(out->heap), heap);
-        const sw_status status = map_some(user, heap, schema, rows, &first, out);
-        sw_heap_free(heap);
-        SW_TRY(status);
+    while (work->batch < work->made->batch_count &&
+           work->next_row == (size_t)work->made->batches[work->batch].length) {
+        work->batch++;
+        work->next_row = 0;
     }
+    if (work->batch == work->made->batch_count) {
+        sw_heap_free(work->call);
+        work->call = NULL;
+        return SW_OK;
+    }
+    const struct ArrowArray *array = &work->made->batches[work->batch];
+    const size_t most = sw_batch_rows(sw_heap_ctx(work->heap), work->columns.schema);
+    const sw_batch *rows = NULL;
+    SW_TRY(sw_arrow_read(work->reader, array, work->next_row,
+                         SW_MIN(most, (size_t)array->length - work->next_row), &rows));
+    size_t bytes = 0;
+    const size_t count = sw_rows_within(rows, 0, STEP_BYTES, &bytes);
+    work->next_row += count;
+    return sw_table_append(out, rows, NULL, count);
+}
+
+static sw_status step(void *user, const sw_schema *schema, const sw_batch *rows, sw_table *out,
+                      void **unfinished)
+{
+    mapping *work = *unfinished;
+    if (!work) {
+        sw_heap *heap = sw_heap_new(out->heap);
+        *unfinished = work = heap ? SW_NEW(heap, mapping, 1) : NULL;
+        SW_NEED(sw_heap_ctx(out->heap), work);
+        work->heap = heap;
+    }
+    if (work->call)
+        return append_some(work, out);
+    if (work->next_input < rows->rows)
+        return call_back(user, work, schema, rows);
+    sw_heap_free(work->heap);
+    *unfinished = NULL;
     return SW_OK;
 }
 

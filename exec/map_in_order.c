@@ -1,5 +1,5 @@
 /* Each round reads on in the input until the step has made some rows, and gives those as one morsel.
- * Memory: ROUND_BYTES, and what the step makes of one batch. */
+ * Memory: ROUND_BYTES, and what the step makes in one call. */
 #include "exec/reshape.h"
 
 static const size_t ROUND_BYTES = SW_MIB;
@@ -7,8 +7,9 @@ static const size_t ROUND_BYTES = SW_MIB;
 typedef struct {
     sw_stream stream;
     sw_cursor cursor;
-    sw_map_step *step;
-    void *arg;
+    sw_ordered_step *step;
+    void *arg, *unfinished;
+    const sw_batch *batch;
     sw_table *made;
     size_t given_rows;
 } mapping;
@@ -20,10 +21,9 @@ static sw_status next_round(sw_stream *stream, size_t memory, bool *more)
     sw_table_clear(m->made);
     m->given_rows = 0;
     while (!m->cursor.ended && m->made->used_bytes < ROUND_BYTES && m->made->rows < SW_MORSEL_ROWS) {
-        const sw_batch *batch = NULL;
-        SW_TRY(sw_cursor_next(&m->cursor, &batch));
-        if (batch)
-            SW_TRY(m->step(m->arg, m->cursor.stream->schema, batch, m->made));
+        SW_TRY(m->unfinished ? sw_check(stream->ctx) : sw_cursor_next(&m->cursor, &m->batch));
+        if (m->batch)
+            SW_TRY(m->step(m->arg, m->cursor.stream->schema, m->batch, m->made, &m->unfinished));
     }
     *more = m->made->rows > 0;
     return SW_OK;
@@ -46,7 +46,7 @@ static sw_status next(sw_stream *stream, int lane, const sw_batch **batch)
     return SW_OK;
 }
 
-sw_stream *sw_map_in_order(sw_stream *input, const sw_schema *schema, sw_map_step *step, void *arg)
+sw_stream *sw_map_in_order(sw_stream *input, const sw_schema *schema, sw_ordered_step *step, void *arg)
 {
     static const sw_stream_class CLASS = {.next_round = next_round, .begin = begin, .next = next};
     mapping *m = input ? sw_stream_new(input->ctx, &CLASS, sizeof *m, schema) : NULL;

@@ -13,8 +13,10 @@ sw_stream *sw_unpivot(sw_stream *input, const sw_schema *schema, const int *inde
  * index, then a column for each row of `labels`. Two values for one cell are SW_DATA. */
 sw_stream *sw_pivot(sw_stream *input, const sw_schema *schema, const sw_table *labels);
 
-/* Appends the rows that it makes of some input rows to `out`. */
-typedef sw_status sw_map_step(void *arg, const sw_schema *input, const sw_batch *rows, sw_table *out);
+/* Appends the rows that it makes of some input rows to `out`. While it leaves *unfinished set, which starts
+ * as NULL, it is called again with the same rows. */
+typedef sw_status sw_ordered_step(void *arg, const sw_schema *input, const sw_batch *rows, sw_table *out,
+                                  void **unfinished);
 
 /* Calls `step` on all rows in order, between rounds, so on the thread that drives the query. */
-sw_stream *sw_map_in_order(sw_stream *input, const sw_schema *schema, sw_map_step *step, void *arg);
+sw_stream *sw_map_in_order(sw_stream *input, const sw_schema *schema, sw_ordered_step *step, void *arg);

@@ -52,8 +52,9 @@ typedef struct sw_external {
     sw_stream *(*open)(void *user, sw_ctx *ctx);
 
     /* For a step. Appends the rows that it makes of one batch to `out`. Batches come in order, on the
-     * thread that runs the query. */
-    sw_status (*step)(void *user, const sw_schema *schema, const sw_batch *rows, sw_table *out);
+     * thread that runs the query. One comes again while *unfinished, which starts as NULL, is set. */
+    sw_status (*step)(void *user, const sw_schema *schema, const sw_batch *rows, sw_table *out,
+                      void **unfinished);
 } sw_external;
 
 const sw_term *sw_term_source(sw_script *script, const sw_external *source);

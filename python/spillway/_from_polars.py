@@ -204,6 +204,8 @@ class _Translator:
 
     def term(self, form: Any) -> Term:
         match form:
+            case {"AnonymousFunction": _}:
+                raise ArgumentError("a Python function cannot stand in an expression; use map_batches on the frame")
             case "Len":
                 return Node("len")
             case {"Column": name}:

@@ -64,20 +64,27 @@ def zone_name(value: dt.datetime) -> str:
     return getattr(value.tzinfo, "key", None) or "UTC"
 
 
+def nanos_of(value: object) -> int:
+    """What a time has past its microseconds, if it is ours or that of pandas."""
+    return int(getattr(value, "nanosecond", 0) or getattr(value, "nanoseconds", 0))
+
+
 def _temporal(value: dt.date | dt.time | dt.timedelta) -> Node:
-    nanos = getattr(value, "nanosecond", 0) or getattr(value, "nanoseconds", 0)  # pandas has these.
+    nanos = nanos_of(value)
+    unit = "ns" if nanos else "us"
     if isinstance(value, dt.timedelta):
-        length = value // dt.timedelta(microseconds=1) * 1000 + nanos
-        size = Node("duration", f"{abs(length)}ns" if nanos else f"{abs(length) // 1000}us")
-        return Node("neg", size) if length < 0 else size
+        micros = value // dt.timedelta(microseconds=1)
+        return Node("cast", micros * 1000 + nanos if nanos else micros, f"duration({unit})")
+    digits = f"{nanos:03}" if nanos else ""
     if isinstance(value, dt.time):
-        return Node("time", value.hour, value.minute, value.second, value.microsecond)
+        return Node("lit", value.isoformat("microseconds") + digits, f"time({unit})")
     if not isinstance(value, dt.datetime):
         return Node("date", value.year, value.month, value.day)
-    unit = "ns" if nanos else "us"
+    clock = value.astimezone(dt.timezone.utc) if value.tzinfo else value
+    text = clock.replace(tzinfo=None).isoformat(timespec="microseconds") + digits
     if value.tzinfo:
-        return Node("lit", value.astimezone(dt.timezone.utc).isoformat(), f"timestamp({unit}, {zone_name(value)})")
-    return Node("lit", value.isoformat(), f"timestamp({unit})")
+        return Node("lit", text + "Z", f"timestamp({unit}, {zone_name(value)})")
+    return Node("lit", text, f"timestamp({unit})")
 
 
 def _decimal(value: decimal.Decimal) -> Node:
@@ -114,13 +121,22 @@ def term_of(value: object, where: str, depth: int = 0) -> Term:
     return _foreign(value, where, depth)
 
 
+def is_numpy_time(value: object) -> bool:
+    """NumPy would list it as a bare int."""
+    return type(value).__module__ == "numpy" and getattr(getattr(value, "dtype", None), "kind", "") in ("M", "m")
+
+
 def _foreign(value: object, where: str, depth: int) -> Term:
+    if isinstance(value, type) and value in (bool, int, float, str):
+        return value.__name__
     kind = type(value)
     package = kind.__module__.partition(".")[0]
     if package == "polars" and hasattr(value, "meta"):
         from ._from_polars import from_polars
 
         return from_polars(value)
+    if is_numpy_time(value):
+        raise ArgumentError(f"{where} is a time of NumPy; give a datetime or a timedelta")
     for method in ("to_list", "to_pylist", "tolist"):
         if hasattr(kind, method):
             return term_of(getattr(value, method)(), where, depth + 1)

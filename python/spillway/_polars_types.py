@@ -12,7 +12,7 @@ _PLAIN = {
     **{f"Float{bits}": f"float{bits}" for bits in _SIZES[1:]},
     **{"Boolean": "bool", "String": "str", "Binary": "binary", "Date": "date", "Time": "time(ns)"},
 }
-_SYNONYMS = {"int": "int64", "float": "float64", "string": "str", "time": "time(ns)"}
+_SYNONYMS = {"int": "int64", "float": "float64", "string": "str", "time": "time(ns)", "time(us)": "time(ns)"}
 _UNITS = {"Milliseconds": "ms", "Microseconds": "us", "Nanoseconds": "ns"}
 
 

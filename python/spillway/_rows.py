@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from copy import copy
 from itertools import chain, islice
@@ -11,6 +12,8 @@ from ._feed import BATCH_ROWS, Columns, feed
 from ._query import Query
 from ._values import infer_type
 from .errors import ArgumentError
+
+BATCH_BYTES = 4 << 20
 
 
 def _values_of(row: object, names: Mapping[str, object]) -> Sequence[Any]:
@@ -35,6 +38,19 @@ def infer_schema(rows: Sequence[Any]) -> dict[str, str]:
     return {name: infer_type(name, values) for name, values in zip(names, columns_of(rows, names), strict=True)}
 
 
+def _take(rows: Iterable[Any]) -> list[Any]:
+    """One batch: fewer rows if they are large."""
+    batch, size = [], 0
+    for row in islice(rows, BATCH_ROWS):
+        batch.append(row)
+        size += sum(
+            map(sys.getsizeof, row if isinstance(row, tuple) else row.values() if isinstance(row, dict) else ())
+        )
+        if size > BATCH_BYTES:
+            break
+    return batch
+
+
 class RowSource:
     def __init__(self, rows: Iterable[Any], schema: dict[str, str] | None) -> None:
         self._rows, self._schema = rows, schema
@@ -47,7 +63,7 @@ class RowSource:
         rows = iter(self._rows)
         if self._schema is not None:
             return self._schema, rows
-        head = [copy(row) for row in islice(rows, BATCH_ROWS)]
+        head = _take(map(copy, rows))
         rows = chain(head, rows)
         if self._runs_once:
             # A plan that is only explained must lose no rows.
@@ -60,7 +76,7 @@ class RowSource:
         def next_columns() -> Columns | None:
             self._spent = self._runs_once
             # A generator may refill one object, so each row's values are taken at once.
-            batch = [tuple(_values_of(row, schema)) for row in islice(rows, BATCH_ROWS)]
+            batch = _take(tuple(_values_of(row, schema)) for row in rows)
             return list(zip(*batch, strict=True)) or None
 
         return feed(query, schema, lambda: query.ask(next_columns))

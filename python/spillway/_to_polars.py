@@ -36,6 +36,8 @@ def _lit(value: Any, kind: str | None) -> Any:
         return pl.lit(
             pl.Series([value]).str.to_datetime(time_unit=theirs.time_unit, time_zone=theirs.time_zone)
         ).first()
+    if isinstance(value, str) and theirs == pl.Time:
+        return pl.lit(value).str.to_time("%H:%M:%S%.f")
     return _expr(value).cast(theirs)
 
 

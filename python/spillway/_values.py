@@ -15,7 +15,7 @@ from itertools import accumulate, pairwise
 from typing import Any, NamedTuple
 
 from ._native import ArrowArray, ArrowArrayStream, ArrowSchema, Data, stream_in
-from ._node import zone_name
+from ._node import nanos_of, zone_name
 from .errors import ArgumentError, DataError
 
 _STRUCT_CODES = dict(zip("cCsSiIlLefg", "bBhHiIqQefd", strict=True))
@@ -44,6 +44,34 @@ def _zone(name: str) -> dt.tzinfo | None:
     if re.fullmatch(r"[+-]\d\d:?\d\d", name):
         return dt.datetime.strptime(name, "%z").tzinfo
     return dt.timezone.utc if name == "UTC" else zoneinfo.ZoneInfo(name)
+
+
+class FineDatetime(dt.datetime):
+    """Python's times end at microseconds. These three carry the rest, so that a value that is handed back is whole."""
+
+    nanosecond = 0
+
+
+class FineTime(dt.time):
+    nanosecond = 0
+
+
+class FineTimedelta(dt.timedelta):
+    nanosecond = 0
+
+
+def _with_nanos(value: Any, nanos: int) -> object:
+    if not nanos:
+        return value
+    fine: FineDatetime | FineTime | FineTimedelta
+    if isinstance(value, dt.datetime):
+        fine = FineDatetime.combine(value, value.timetz())
+    elif isinstance(value, dt.time):
+        fine = FineTime(value.hour, value.minute, value.second, value.microsecond)
+    else:
+        fine = FineTimedelta(value.days, value.seconds, value.microseconds)
+    fine.nanosecond = nanos
+    return fine
 
 
 def _temporal_reader(form: str) -> Callable[[int], object]:
@@ -104,7 +132,8 @@ def _read(layout: Layout, array: ArrowArray) -> list[Any]:
         scale = int(form.split(",")[1])
         return _each(lambda raw: decimal.Decimal(f"{int.from_bytes(raw, 'little', signed=True)}e-{scale}"), values)
     if form[0] == "t":
-        return _each(_temporal_reader(form), values)
+        read = _temporal_reader(form)
+        return _each((lambda count: _with_nanos(read(count), count % 1000)) if form[2] == "n" else read, values)
     return _each(bytes.decode, values) if form == "u" else values
 
 
@@ -148,7 +177,6 @@ def read_columns(data: Data, names: Sequence[str]) -> list[list[Any]]:
 
 
 _KINDS: list[tuple[Any, str]] = [
-    (bool, "bool"),
     (numbers.Integral, "int"),
     (decimal.Decimal, "decimal"),
     (numbers.Real, "float"),
@@ -162,9 +190,15 @@ _KINDS: list[tuple[Any, str]] = [
 ]
 
 
+def _kind_of(python_type: type) -> str:
+    if python_type.__name__ in ("bool", "bool_"):  # NumPy's is no subclass.
+        return "bool"
+    return next((kind for of, kind in _KINDS if issubclass(python_type, of)), "")
+
+
 def infer_type(name: str, values: Sequence[Any]) -> str:
     present = [value for value in values if value is not None]
-    found = {next((kind for of, kind in _KINDS if issubclass(each, of)), "") for each in set(map(type, present))}
+    found = set(map(_kind_of, set(map(type, present))))
     if found in ({"int", "float"}, {"int", "decimal"}):
         found.remove("int")
     if "" in found or len(found) > 1:
@@ -175,7 +209,10 @@ def infer_type(name: str, values: Sequence[Any]) -> str:
         return f"list({infer_type(name, [item for value in present for item in value])})"
     if kind == "decimal":
         return f"decimal(38,{max(len(f'{decimal.Decimal(value):f}'.partition('.')[2]) for value in present)})"
-    return f"timestamp(us, {zone_name(present[0])})" if kind == "timestamp" and present[0].tzinfo else kind
+    unit = "ns" if kind in ("timestamp", "time", "duration") and any(map(nanos_of, present)) else "us"
+    if kind == "timestamp" and present[0].tzinfo:
+        return f"timestamp({unit}, {zone_name(present[0])})"
+    return kind if unit == "us" else f"{kind}(ns)"
 
 
 def _temporal_writer(form: str) -> Callable[[Any], int]:
@@ -193,8 +230,7 @@ def _temporal_writer(form: str) -> Callable[[Any], int]:
         if isinstance(value, numbers.Integral):
             count, rest = int(value), 0
         else:
-            since = length(value)
-            count, rest = divmod(since // _MICROSECOND * 1000 + getattr(since, "nanoseconds", 0), unit)
+            count, rest = divmod(length(value) // _MICROSECOND * 1000 + nanos_of(value), unit)
         if rest or (form[1] == "t" and not 0 <= count * unit < 86400 * 10**9):
             raise ValueError
         return count

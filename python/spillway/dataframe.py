@@ -13,7 +13,7 @@ from . import _display
 from ._feed import checked_schema, data_of
 from ._methods import scan
 from ._native import Data, lib, stream_in
-from ._node import Node, plain
+from ._node import Node, is_numpy_time, plain
 from ._query import Query
 from ._rows import columns_of, infer_schema
 from ._values import infer_type, read_columns
@@ -28,15 +28,11 @@ if TYPE_CHECKING:
 
 
 def _listed(name: str, values: Any) -> list[Any]:
-    if not isinstance(name, str):
-        raise ArgumentError(f"the name of a column must be a str, not {name!r:.80}")
     if isinstance(values, str | bytes | Mapping) or not isinstance(values, Iterable):
         raise ArgumentError(f'the values of column "{name}" must be a list, not {type(values).__name__}')
-    convert = getattr(values, "to_pylist", None) or getattr(values, "tolist", None)
-    # NumPy lists its nanosecond times as bare ints.
-    if getattr(getattr(values, "dtype", None), "kind", "") in ("M", "m") and not hasattr(values, "index"):
+    if is_numpy_time(values):
         raise ArgumentError(f'column "{name}" is a NumPy array of times; give it through pandas or PyArrow')
-    return list(convert() if convert else values)
+    return list(values.tolist() if hasattr(values, "tolist") else values)
 
 
 class Series:
@@ -60,7 +56,6 @@ class Series:
         return self._frame.schema[self.name]
 
     def to_list(self) -> list[Any]:
-        """Python's times end at microseconds; finer digits are dropped."""
         return self._frame.to_dict()[self.name]
 
     def __len__(self) -> builtins.int:
@@ -77,7 +72,7 @@ class Series:
 
     @classmethod
     def _temporal(cls, kind: str, name: str, values: Iterable[Any]) -> Series:
-        values = _listed(name, values)
+        values = _listed(name, values if (typed := _typed_column(name, values)) is None else Series._of(typed))
         found = infer_type(name, values)
         return cls(name, values, f"{kind}(ns)" if found == "int" else found if found.startswith(f"{kind}(") else kind)
 
@@ -133,14 +128,40 @@ def _from_series(columns: Sequence[Series]) -> DataFrame:
     return frames[0]._collect_here()
 
 
+def _typed_column(name: str, values: Any) -> DataFrame | None:
+    """A column that has a type, ours or another library's, keeps it."""
+    library = type(values).__module__.partition(".")[0]
+    if isinstance(values, Series):
+        return values._frame.lazy().xrename([plain(name)])._collect_here()
+    if library == "pyarrow":
+        import pyarrow
+
+        return DataFrame(pyarrow.table({name: values}))
+    if library in ("polars", "pandas") and hasattr(values, "to_frame"):
+        frame = values.to_frame(name=name)
+        return DataFrame(frame.reset_index(drop=True) if library == "pandas" else frame)
+    return None
+
+
 def _from_columns(columns: Mapping[str, Any], types: Mapping[str, str]) -> Data:
+    if unnamed := [name for name in columns if not isinstance(name, str)]:
+        raise ArgumentError(f"the name of a column must be a str, not {unnamed[0]!r:.80}")
+    if absent := [name for name in types if name not in columns]:
+        raise ArgumentError(f'`schema` has "{absent[0]}", which is none of the columns')
+    typed = {name: _typed_column(name, values) for name, values in columns.items()}
+    if any(frame is not None for frame in typed.values()):
+        return _from_series([_as_series(name, columns[name], typed[name], types.get(name)) for name in columns])._data
     lists = {name: _listed(name, values) for name, values in columns.items()}
     _check_heights({name: len(values) for name, values in lists.items()})
-    if absent := [name for name in types if name not in lists]:
-        raise ArgumentError(f'`schema` has "{absent[0]}", which is none of the columns')
-    known = {name: values.dtype for name, values in columns.items() if isinstance(values, Series)} | dict(types)
-    schema = {name: known.get(name) or infer_type(name, values) for name, values in lists.items()}
+    schema = {name: types.get(name) or infer_type(name, values) for name, values in lists.items()}
     return data_of(schema, list(lists.values()))
+
+
+def _as_series(name: str, values: Any, typed: DataFrame | None, kind: str | None) -> Series:
+    if typed is None:
+        return Series(name, values, kind)
+    series = Series._of(typed)
+    return series if kind in (None, series.dtype) else Series(name, series.to_list(), kind)
 
 
 def _from_arrow(source: Any) -> Data:

@@ -195,7 +195,7 @@ class LazyFrame(FrameMethods):
 
 
 def from_rows(iterable: Iterable[Any], schema: Mapping[str, str] | None = None) -> LazyFrame:
-    """A frame that reads dicts or tuples when it runs. Without a schema, the first 2,048 give the types."""
+    """A frame that reads dicts or tuples when it runs. Without a schema, the first batch gives the types."""
     if not isinstance(iterable, Iterable):
         raise ArgumentError(f"`iterable` of from_rows cannot be of type {type(iterable).__name__}")
     return LazyFrame(

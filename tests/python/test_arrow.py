@@ -60,7 +60,7 @@ def test_each_layout_passes_through_the_engine(kind, values, gives):
         assert pa.table(out) == expected
     if "[ns" not in str(kind):
         assert out.to_dict() == expected.to_pydict()
-        assert pa.table(sw.DataFrame(out.to_dict(), out.schema)) == expected
+    assert pa.table(sw.DataFrame(out.to_dict(), out.schema)) == expected
 
 
 def test_structs_become_columns():
@@ -118,3 +118,33 @@ def test_a_reader_is_read_once_and_never_as_empty():
     assert once.collect().to_dict() == often.collect().to_dict() == often.collect().to_dict() == {"a": [1, 2]}
     with pytest.raises(ValueError, match="has been read"):
         once.collect()
+
+
+def test_a_typed_column_keeps_its_type():
+    fine = pa.array([1, None], pa.timestamp("ns"))
+    columns = {"a": fine, "b": pl.Series(fine), "c": pd.Series(fine.to_pandas().values, index=[5, 9])}
+    frame = sw.DataFrame(columns | {"d": sw.Series.timestamp("x", [1, None]), "e": sw.Series("x", fine).to_list()})
+    assert pa.table(frame) == pa.table(dict.fromkeys("abcde", fine))
+    assert len(frame.lazy().filter(col("a") == frame["b"][0]).collect()) == 1
+
+
+LARGE = "x" * 500_000
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda: pa.array([LARGE] * 100),
+        lambda: pa.DictionaryArray.from_arrays([0] * 100, [LARGE]),
+        lambda: pl.Series([LARGE]).gather([0] * 100),
+        lambda: pa.FixedSizeListArray.from_arrays(pa.repeat(0.5, 2000 * 2000), 2000),
+        lambda: pa.repeat(1, 5_000_000),
+    ],
+    ids=["texts", "dictionary", "views", "lists", "rows"],
+)
+def test_large_batches_pass_in_the_least_memory(make):
+    rows = pl.DataFrame({"x": make()}) if isinstance(make(), pl.Series) else pa.table({"x": make()})
+    frame = sw.DataFrame(rows)
+    grown = sw.frame({"n": [1]}).map_batches(lambda _: rows, frame.schema)
+    for plan in (frame.lazy().map_batches(lambda some: some), grown):
+        assert sum(map(len, plan.iter_batches(memory="32MiB", threads=2))) == len(frame)

@@ -25,8 +25,10 @@ BOTH = """i + 1; 1 - i; i * f; i / 2; i // 2; i % 3; i // (i - 7); -i; i ** 2; (
     i.fill_null(0); s.fill_null("g"); f < float("inf"); t > dt.datetime(2026, 1, 3); t + dt.timedelta(hours=-1.5)
     i.sum(); i.count(); i.len(); f.mean(); s.min(); f.max(); i.first(); i.last(); i.n_unique(); f.std(); f.var()
     f.median(); (i > 0).any(); (i > 0).all(); i.implode(); i.sum() / i.count(); i.sum().over("g")
-    i.n_unique().over("g"); (i > 0).all().over("g"); (i > 0).any().over("g"); i.cum_sum().over("g", order_by="t"); i.shift(2); i.diff()
-    i.forward_fill(); f.rolling_sum(2); f.rolling_mean(3, min_samples=1); f.rolling_std(2); i.alias("x")"""
+    i.n_unique().over("g"); (i > 0).all().over("g"); (i > 0).any().over("g")
+    i.cum_sum().over("g", order_by="t"); i.shift(2); i.diff()
+    i.forward_fill(); f.rolling_sum(2); f.rolling_mean(3, min_samples=1); f.rolling_std(2); i.alias("x")
+    t.is_null() | (t.max() - t < dt.timedelta(2))"""
 POLARS = """pl.when(i > 0).then(s).otherwise(pl.lit("g")); pl.coalesce(i, 5); pl.max_horizontal(i, f); pl.len()
     pl.lit("g") + g; s == "${x}"; i.ne_missing(7); i.cast(pl.String); s.cast(pl.Int8, strict=False); pl.corr(i, f)
     f.quantile(0.3, "linear"); i.rank("min"); s.str.len_chars(); s.str.slice(1, 2); s.str.strip_chars()
@@ -40,6 +42,8 @@ SPILLWAY = """sw.if_else(i > 0, s, "g"); sw.coalesce(s, "g"); sw.min_horizontal(
     s.str_strip(); s.str_lower(); s.str_contains("a."); s.str_replace("a", "b"); s == "$${x}"; t.weekday()
     sw.concat_str([s, "g"], "-"); d.strptime("%Y-%m-%d", "date"); t.truncate("1d"); t + sw.duration("1h30m")
     g.recode({"p": "x"}); g.recode({"p": 1}); g.str_split("p").list_get(1); i.rolling_sum("2d", by="t")
+    t.cast("time") > dt.time(9, 30, 2)
+    t.cast("timestamp(us, UTC)") > dt.datetime(2026, 1, 3, tzinfo=dt.timezone.utc)
     t.cast("date") > sw.date(2026, 1, 2); i.shift().over(order_by="f", descending=True)"""
 
 

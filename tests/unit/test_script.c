@@ -83,9 +83,11 @@ static void a_source_that_is_used_twice_opens_once(void **state)
     assert_int_equal(f->opened, 1);
 }
 
-static sw_status keep_odd(void *user, const sw_schema *schema, const sw_batch *rows, sw_table *out)
+static sw_status keep_odd(void *user, const sw_schema *schema, const sw_batch *rows, sw_table *out,
+                          void **unfinished)
 {
     fixture *f = user;
+    assert_null(*unfinished);
     assert_string_equal(schema->fields[0].name, "n");
     for (size_t row = 0; row < rows->rows; row++) {
         const sw_value value = sw_vector_get(&rows->columns[0], row);
