@@ -326,9 +326,14 @@ static sw_status give_file(void *arg, const sw_value *key, sw_file **file)
     return SW_OK;
 }
 
+sw_split sw_one_file(sw_file *file)
+{
+    return (sw_split){.open = give_file, .arg = file};
+}
+
 sw_writer *sw_writer_new(sw_heap *heap, const sw_file_format *format, const sw_write_options *options,
                          sw_file *file, bool keep_order)
 {
-    const sw_split one_file = {.open = give_file, .arg = file};
+    const sw_split one_file = sw_one_file(file);
     return file ? (sw_writer *)new_writer(heap, format, options, &one_file, keep_order) : NULL;
 }

@@ -35,6 +35,8 @@ typedef struct {
     void *arg;
 } sw_split;
 
+sw_split sw_one_file(sw_file *file);
+
 /* Writes each run of equal keys to a file of its own; no rows make no file. Keys need `keep_order`. */
 sw_writer *sw_split_writer_new(sw_heap *heap, const sw_file_format *format, const sw_write_options *options,
                                const sw_split *split, bool keep_order);

@@ -124,6 +124,7 @@ static void pass_order(record *self, sw_order *order)
     order->stage = (int)pass_number(self, order->stage);
     pass_job(self, &order->job);
     order->parts = pass_text(self, order->parts);
+    order->makes_pieces = pass_number(self, order->makes_pieces);
 }
 
 static record start_writing(sw_ctx *ctx, const char *path)

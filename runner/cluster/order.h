@@ -29,6 +29,7 @@ typedef struct {
     /* If `job` has an output, each task writes one of that kind, as PARTS/N/NAME. Its path is the NAME. */
     sw_job job;
     const char *parts;
+    bool makes_pieces; /* Of one file. */
 } sw_order;
 
 SW_MUST_CHECK sw_status sw_order_write(sw_ctx *ctx, const sw_order *order, const char *path);

@@ -57,8 +57,8 @@ static const char *workers_path(const spread *self, const char *path)
 static bool can_write_parts(const sw_step *step)
 {
     const sw_output_options *options = &step->options;
-    return step->job->output.path && (options->format == &sw_native_format || options->partition_count) &&
-           options->mode != SW_MODE_MERGE && !options->has_keep_last && !step->job->checks.unique.count;
+    return step->job->output.path && options->mode != SW_MODE_MERGE && !options->has_keep_last &&
+           !step->job->checks.unique.count;
 }
 
 static sw_status choose_cut(spread *self)
@@ -191,8 +191,13 @@ static sw_status write_parts(sw_output_parts *parts, const char *directory)
     const sw_step *step = self->step;
     const sw_job *job = step->job;
     sw_job *own = &self->order.job;
+    sw_heap *heap = self->ctx->run;
+    const char *named = sw_path_trim(heap, step->options.path);
+    SW_NEED(self->ctx, named);
+    self->order.makes_pieces = !directory;
+    directory = directory ? directory : self->directory;
     own->output =
-        (sw_job_output){.path = parts->name,
+        (sw_job_output){.path = sw_path_name(named),
                         .format = step->options.format->name,
                         .mode = step->options.mode == SW_MODE_APPEND ? SW_MODE_REPLACE : step->options.mode,
                         .partition_by = job->output.partition_by};
@@ -200,9 +205,12 @@ static sw_status write_parts(sw_output_parts *parts, const char *directory)
     SW_NEED(self->ctx, self->order.parts = workers_path(self, directory));
     SW_TRY(run_stage(self, last_stage(self)));
     parts->count = self->tasks.parts;
+    SW_NEED(self->ctx, parts->paths = SW_NEW(heap, const char *, parts->count));
     for (int part = 0; part < parts->count; part++) {
+        const char *place = sw_format(heap, "%s/%d", directory, part);
+        SW_NEED(self->ctx, parts->paths[part] = sw_path_join(heap, place, own->output.path));
         sw_pending tally;
-        SW_TRY(sw_tally_read(self->ctx->run, sw_format(self->ctx->run, "%s/%d", directory, part), &tally));
+        SW_TRY(sw_tally_read(heap, place, &tally));
         parts->total.rows += tally.rows;
         parts->total.bytes += tally.bytes;
     }

@@ -1,7 +1,10 @@
 /* One task, on a worker. It binds the order's plan for itself, and checks that it sees what the caller saw.
  */
+#include <fcntl.h>
+
 #include "exec/shuffle/shuffle.h"
 #include "io/publish/fs.h"
+#include "io/write/pieces.h"
 #include "runner/cluster/cluster.h"
 #include "runner/cluster/order.h"
 #include "runner/step.h"
@@ -13,6 +16,9 @@ typedef struct {
     const char *directory;
     int part;
     int tried_lanes; /* Of the last attempt. */
+    sw_plan_result result;
+    sw_job_output piece;
+    sw_file *piece_file;
 } task;
 
 static sw_status fail_other_files(sw_ctx *ctx, const char *path)
@@ -95,6 +101,7 @@ static sw_status open_last_stage(sw_step *step, sw_plan_result *result)
     sw_stages *stages = NULL;
     SW_TRY(cut_plan(self, &stages));
     SW_TRY(sw_stages_describe(stages, result));
+    self->result = *result;
     SW_NEED(step->ctx, result->stream = sw_stages_open(stages, self->directory, self->part));
     return sw_step_bind_checks(step, result->stream->schema);
 }
@@ -112,22 +119,39 @@ static sw_status check_visible(sw_ctx *ctx, const char *path, const char *draft,
         what, directory);
 }
 
-/* Its output is one of its own, which the caller's commit takes apart. */
-static sw_status write_part(task *self, const sw_script *script)
+static sw_sink *open_piece(void *user, sw_ctx *ctx, const sw_schema *schema)
+{
+    task *self = user;
+    sw_write_options options = {schema, self->result.sorted_by, self->result.sorted_by_count,
+                                SW_UNCOMPRESSED};
+    sw_format_of_path(self->piece.path, &options.compression);
+    sw_file *file = self->piece_file = sw_file_open(ctx->run, self->piece.path, O_WRONLY | O_CREAT | O_TRUNC);
+    sw_writer *writer = sw_piece_writer_new(ctx->run, sw_format_named(self->piece.format), &options, file,
+                                            self->result.ordered);
+    return writer ? &writer->sink : NULL;
+}
+
+/* An output of its own, or a piece of a file, which the caller then takes over. */
+static sw_status write_part(task *self, const sw_script *script, const char *finished)
 {
     sw_step *step = &self->step;
     sw_ctx *ctx = step->ctx;
+    sw_job_output *output = &self->order.job.output;
     const char *parts = self->order.parts;
-    const char *draft = sw_path_parent(ctx->heap, parts);
-    SW_TRY(check_visible(ctx, parts, draft, "the directory of the output"));
-    const char *finished = sw_format(ctx->heap, "%s/%d", parts, self->part);
+    SW_TRY(check_visible(ctx, parts, sw_path_parent(ctx->heap, parts), "the directory of the output"));
     const char *attempt = sw_attempt_path(ctx->heap, finished);
     SW_TRY(sw_make_directory(ctx, attempt, 0777));
-    SW_NEED(ctx, self->order.job.output.path = sw_path_join(ctx->heap, attempt, self->order.job.output.path));
+    SW_NEED(ctx, output->path = sw_path_join(ctx->heap, attempt, output->path));
+    if (self->order.makes_pieces) {
+        self->piece = *output;
+        *output = (sw_job_output){0};
+    }
     SW_TRY(sw_step_load(step, script));
-    SW_TRY(sw_step_lock(step));
+    if (output->path)
+        SW_TRY(sw_step_lock(step));
     SW_TRY(sw_step_list_inputs(step));
     SW_TRY(sw_step_execute(step));
+    sw_file_close(self->piece_file);
     SW_TRY(sw_tally_write(ctx, attempt, (sw_pending){step->report.rows, step->report.bytes}));
     return sw_attempt_publish(ctx, attempt, finished);
 }
@@ -143,10 +167,18 @@ static sw_status run_task(task *self, const char *path)
     SW_TRY(sw_order_read(ctx->heap, path, order));
     ctx->settings = order->settings;
     step->path_map = order->path_map;
+    const char *finished =
+        order->parts ? sw_format(ctx->heap, "%s/%d", order->parts, self->part)
+                     : sw_shuffle_path(ctx->heap, sw_stage_prefix(ctx->heap, self->directory, order->stage),
+                                       self->part);
+    SW_NEED(ctx, finished);
+    /* An earlier attempt died before the scheduler heard from it. */
+    if (sw_path_kind_of(finished) != SW_PATH_ABSENT && !order->is_whole)
+        return SW_OK;
     const sw_script *script = sw_script_read(ctx->heap, sw_str_of(order->wire), "the task", "/");
     SW_NEED(ctx, script);
     if (order->parts)
-        return write_part(self, script);
+        return write_part(self, script, finished);
     SW_TRY(sw_step_load(step, script));
     SW_TRY(sw_step_list_inputs(step));
     return sw_retry(ctx, order->is_whole ? attempt_whole : attempt_stage, self);
@@ -155,5 +187,6 @@ static sw_status run_task(task *self, const char *path)
 sw_status sw_run_task(sw_ctx *ctx, const char *order, int part)
 {
     task self = {.step = {.ctx = ctx, .job = &self.order.job, .open = open_last_stage}, .part = part};
+    self.step.receiver = &(sw_receiver){open_piece, &self};
     return sw_step_close(&self.step, run_task(&self, order), NULL);
 }

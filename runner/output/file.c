@@ -1,5 +1,6 @@
 /* An output that is one file, standard output or a device. */
 #include "io/publish/fs.h"
+#include "io/write/pieces.h"
 #include "runner/output/internal.h"
 
 static sw_status write_file(sw_write *write)
@@ -11,6 +12,13 @@ static sw_status write_file(sw_write *write)
     SW_NEED(ctx, write->draft);
     const sw_write_options options = {rows->rows->schema, rows->sorted_by, rows->sorted_by_count,
                                       output->compression};
+    sw_output_parts *parts = rows->parts;
+    if (parts) {
+        SW_TRY(parts->write(parts, NULL));
+        write->pending = parts->total;
+        return sw_join_pieces(write->heap, output->options.format, &options, write->draft->file, parts->paths,
+                              parts->count, &write->pending.bytes);
+    }
     sw_writer *writer =
         sw_writer_new(write->heap, output->options.format, &options, write->draft->file, rows->keep_order);
     SW_NEED(ctx, writer);

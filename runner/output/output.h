@@ -55,12 +55,13 @@ typedef struct {
     uint64_t bytes; /* Written for them. */
 } sw_pending;
 
-/* Rows that other processes can write. A table or a dataset that takes them as they are calls `write`,
- * and does not read the stream. Part N is then an output of the same kind, at DIRECTORY/N/NAME. */
+/* Rows that other processes can write. An output that takes them as they are calls `write`, and does not
+ * read the stream. Each part is then an output of the same kind in `directory`; or, if that is NULL, a piece
+ * of one file (io/write/pieces.h). */
 typedef struct sw_output_parts {
     sw_status (*write)(struct sw_output_parts *parts, const char *directory);
-    const char *name; /* Set by the output. */
-    int count;        /* These two are set by `write`. */
+    const char **paths; /* The rest is set by `write`. */
+    int count;
     sw_pending total;
 } sw_output_parts;
 

@@ -223,14 +223,9 @@ static sw_status adopt_parts(sw_write *write, const sw_partition_target *target)
     sw_output_parts *parts = write->rows.parts;
     const char *directory = sw_path_join(write->heap, write->draft->path, "parts");
     SW_TRY(sw_make_directory(write->ctx, directory, 0777));
-    SW_NEED(write->ctx, parts->name = sw_path_trim(write->heap, write->output->options.path));
-    parts->name = sw_path_name(parts->name);
     SW_TRY(parts->write(parts, directory));
-    for (int number = 0; number < parts->count; number++) {
-        const char *part = sw_format(write->heap, "%s/%d/%s", directory, number, parts->name);
-        SW_NEED(write->ctx, part);
-        SW_TRY(target->adopt(write, part));
-    }
+    for (int part = 0; part < parts->count; part++)
+        SW_TRY(target->adopt(write, parts->paths[part]));
     write->incoming_rows = parts->total.rows;
     write->pending = parts->total;
     return SW_OK;

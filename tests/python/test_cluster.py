@@ -13,6 +13,7 @@ from pathlib import Path
 
 import duckdb
 import pyarrow as pa
+import pyarrow.parquet
 import pytest
 from helpers import BINARY, ROOT, files, lines, refused, save, spillway, wait_until, write
 from local_cluster import LocalCluster
@@ -177,6 +178,9 @@ def test_a_type_that_widens_late(cluster, out):
         ("out.swt", {"mode": "replace_partitions", "partition_by": ["region", "items"]}),
         ("out.parquet", {"mode": "replace", "partition_by": ["region", "items"]}),
         ("out.csv.gz", {"mode": "replace_partitions", "partition_by": "region"}),
+        ("out.parquet", {}),
+        ("out.csv.zst", {}),
+        ("out.jsonl", {}),
         ("out.parquet", {"unique": "id"}),
     ],
 )
@@ -198,6 +202,14 @@ def test_a_failed_check_publishes_nothing(cluster, sources, check):
     assert not Path("out.swt").exists()
 
 
+@pytest.mark.parametrize("condition", [">= 0", "< 0"])
+def test_a_wide_parquet_file_from_pieces(cluster, sources, condition):
+    columns = ", ".join(f'(col("member") * {n}).alias("c{n}")' for n in range(40))
+    plan = frame(sources + f'visits.filter(col("id") {condition}).with_columns([{columns}])')
+    plan.write("out.parquet", workers=cluster.client, memory="32MiB")
+    assert pyarrow.parquet.read_table("out.parquet").equals(pa.table(plan.collect()))
+
+
 def test_a_job_file_and_its_backfill(cluster):
     for day in range(1, 5):
         write(f"in/{day}.csv", f"day,n\n{day},1\n{day},{day}\n")
@@ -212,6 +224,7 @@ def test_a_job_file_and_its_backfill(cluster):
     assert "ran 3 values, skipped 1" in spillway("backfill", "job.ini", "--over", "day=1..4").err
     assert lines('scan("out.swt")') == ["day,n", "1,2", "2,3", "3,4", "4,5"]
     assert not os.listdir("tmp")
+    assert lines('scan("in/2.csv")', "--scheduler", cluster.address) == ["day,n", "2,1", "2,2"]
 
 
 def test_paths_that_workers_know_by_other_names(cluster):
