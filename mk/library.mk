@@ -27,6 +27,7 @@ PACKAGE_FILES := $(patsubst python/%,$(BUILD)/python/%,$(shell find python/spill
 	$(PACKAGE)/$(SONAME) $(PACKAGE)/libcapsule.so $(PACKAGE)/spillway-program
 
 python: $(PACKAGE_FILES) $(PACKAGE)/_methods.pyi
+	@find $(PACKAGE) -xtype l -delete
 
 $(PACKAGE)/%: python/spillway/%
 	@mkdir -p $(@D) && ln -sfr $< $@
