@@ -67,12 +67,6 @@ sw_key_table *sw_key_table_new(sw_heap *parent, const sw_schema *schema)
     return table->keys && table->cache && table->uncached && make_slots(table, 0) == SW_OK ? table : NULL;
 }
 
-void sw_key_table_free(sw_key_table *table)
-{
-    if (table)
-        sw_heap_free(table->heap);
-}
-
 sw_status sw_key_table_reset(sw_key_table *table, size_t expected)
 {
     sw_table_clear(table->keys);

@@ -9,7 +9,6 @@ typedef struct sw_key_table sw_key_table;
 
 /* `schema` has the key columns alone. */
 sw_key_table *sw_key_table_new(sw_heap *parent, const sw_schema *schema);
-void sw_key_table_free(sw_key_table *table);
 
 /* Empties it, and makes room for `expected` keys. */
 SW_MUST_CHECK sw_status sw_key_table_reset(sw_key_table *table, size_t expected);

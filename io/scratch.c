@@ -44,7 +44,7 @@ sw_status sw_scratch_charge(sw_file *file, uint64_t bytes)
     file->charged += bytes;
     if (quota && used > quota)
         return sw_fail(ctx, SW_IO,
-                       "the job needs more than its spill quota of %.4g MiB; raise --spill-max ([spill] "
+                       "the job needs more than its spill quota of %g MiB; raise --spill-max ([spill] "
                        "max_bytes) or the memory",
                        (double)quota / SW_MIB);
     return SW_OK;

@@ -21,6 +21,13 @@ static uint64_t table_bytes(const sw_hash_join *plan, int side, sw_bucket_size s
            sw_join_table_bytes(plan, size.rows, size.text_bytes);
 }
 
+size_t sw_join_may_hold(const sw_stream *probe, size_t available)
+{
+    /* Each join in a chain holds something, and the last must still have room to work. */
+    const size_t floor = probe->elastic ? sw_memory_total(probe->ctx) / 5 * 2 : 0;
+    return available - SW_MIN(available, floor);
+}
+
 bool sw_join_fits_in_memory(const sw_hash_join *plan, sw_bucket_size build, const sw_stream *probe,
                             size_t memory)
 {
@@ -30,7 +37,8 @@ bool sw_join_fits_in_memory(const sw_hash_join *plan, sw_bucket_size build, cons
     const size_t left = memory - SW_MIN(memory, probe->least_memory + sw_probe_memory(ctx, plan));
     /* A blocking operator on the probe side has its own work to do, in what the table leaves. */
     return !ctx->settings.force_spill && build.rows <= BUILD_ROWS_MAX &&
-           table <= (probe->elastic ? left / 2 : left) && table <= sw_memory_spare(ctx);
+           table <= (probe->elastic ? left / 2 : left) &&
+           table + sw_probe_memory(ctx, plan) <= sw_join_may_hold(probe, sw_memory_spare(ctx));
 }
 
 static sw_status next_round(sw_stream *stream, size_t memory, bool *more)

@@ -4,6 +4,9 @@
 #include "exec/join/plan.h"
 #include "spill/partitioner.h"
 
+/* How much of what is available a join may hold while its probe side is prepared. */
+size_t sw_join_may_hold(const sw_stream *probe, size_t available);
+
 /* Whether a build side of this size leaves enough of `memory` for the probe side to run. */
 bool sw_join_fits_in_memory(const sw_hash_join *plan, sw_bucket_size build, const sw_stream *probe,
                             size_t memory);

@@ -128,7 +128,8 @@ static sw_status fill(sw_bucket_walk *walk, size_t memory)
         return SW_OK;
     }
     /* What is kept now is lost to everything that the other side has to do first. */
-    const size_t available = sw_memory_spare(ctx) + sw_partitioner_kept_bytes(build);
+    const size_t available =
+        sw_join_may_hold(second, sw_memory_spare(ctx) + sw_partitioner_kept_bytes(build));
     SW_TRY(sw_partitioner_seal(build, second->elastic ? available / 16 : SW_MIN(available, memory) / 3));
     return partition_side(self, !first);
 }
