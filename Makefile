@@ -5,6 +5,7 @@ BUILD := build$(if $(filter release,$(VARIANT)),,/$(VARIANT))
 FLAGS_release := -O3 -g1
 FLAGS_asan := -O1 -g1 -fsanitize=address,undefined -fno-sanitize-recover=all -DSW_SANITIZED
 FLAGS_tsan := -O1 -g1 -fsanitize=thread -DSW_SANITIZED
+FLAGS_fuzz := $(FLAGS_asan) -fsanitize=fuzzer-no-link -DFUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION
 
 PACKAGES := liburing libzstd libxxhash inih jansson libpcre2-8 libutf8proc snappy liblz4 libbrotlidec libisal
 CPPFLAGS += -I. -D_GNU_SOURCE

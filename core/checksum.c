@@ -10,3 +10,8 @@ uint64_t sw_checksum(const void *bytes, size_t size)
 {
     return XXH3_64bits(bytes, size);
 }
+
+bool sw_checksum_holds(uint64_t found, uint64_t stored)
+{
+    return found == stored;
+}

@@ -17,6 +17,7 @@ typedef enum {
     SW_CALL_READ,
     SW_CALL_WRITE,
     SW_CALL_SYNC,
+    SW_CALL_SYNC_ALL, /* Of the whole filesystem that holds the path. */
     SW_CALL_RENAME,
     SW_CALL_LINK,
     SW_CALL_MKDIR,

@@ -12,7 +12,8 @@ import pytest
 ROOT = Path(__file__).resolve().parent.parent
 BINARY = str(Path(os.environ.get("SPILLWAY", ROOT / "build/spillway")).resolve())
 SANITIZED = Path(BINARY).parent.name in ("asan", "tsan")
-TIMEOUT_SECONDS = 120
+SOAK = "SPILLWAY_SOAK" in os.environ  # The long form of a test, for make soak.
+TIMEOUT_SECONDS = 3600 if SOAK else 120
 
 measures_resources = pytest.mark.skipif(SANITIZED, reason="sanitizers change memory use and speed")
 
@@ -44,8 +45,10 @@ def spillway(*args, code=0, stdin=b"", env=None, under=(), cwd=None):
     return Done(done.returncode, done.stdout, err)
 
 
-def save(plan, out, *flags, **how):
-    return spillway("run", "-q", "-e", plan, "-o", out, *flags, **how)
+def save(plan, out, *flags, quiet=True, **how):
+    """The plan is text, or the Path of a file."""
+    source = [plan] if isinstance(plan, Path) else ["-e", plan]
+    return spillway("run", *(["-q"] if quiet else []), *source, "-o", out, *flags, **how)
 
 
 def lines(plan, *flags, **how):
@@ -61,10 +64,10 @@ def refused(plan, code, *words, flags=()):
     return err
 
 
-def bounded(plan, out, mib, *flags, under=(), **how):
-    """Saves with that memory limit and two threads. The limit holds, and no spill file stays."""
+def bounded(plan, out, mib, *flags, under=(), threads=2, **how):
+    """Saves with that memory limit. The limit holds, and no spill file stays."""
     os.makedirs("spill", exist_ok=True)
-    limits = ("--memory", f"{mib}MiB", "--threads", "2", "--spill-dir", "spill")
+    limits = ("--memory", f"{mib}MiB", "--threads", threads, "--spill-dir", "spill")
     with tempfile.NamedTemporaryFile("r") as report:
         timed = ("/usr/bin/time", "-f", "%M", "-o", report.name)
         done = save(plan, out, *limits, *flags, under=(*timed, *under), **how)

@@ -13,14 +13,6 @@ sw_status sw_native_fail(const sw_file *file, uint64_t offset, const char *part)
                    file->path, part, (unsigned long long)offset);
 }
 
-static bool checksum_holds(uint64_t found, uint64_t stored)
-{
-#ifdef FUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION
-    found = stored;
-#endif
-    return found == stored;
-}
-
 /* ---- Chunks and statistics ---- */
 
 char *sw_native_put_chunk(char *out, sw_native_chunk chunk)
@@ -49,7 +41,7 @@ sw_status sw_native_read_chunk(sw_file *file, const sw_native_block *block, sw_n
     SW_NEED(file->ctx, sw_buffer_scratch(to, chunk.stored_size));
     SW_TRY(sw_file_read_at(file, to->data, chunk.stored_size, block->offset));
     to->size = chunk.stored_size;
-    if (!checksum_holds(sw_checksum(to->data, to->size), chunk.checksum))
+    if (!sw_checksum_holds(sw_checksum(to->data, to->size), chunk.checksum))
         return sw_native_fail(file, block->offset, "the checksum differs: the block");
     return SW_OK;
 }
@@ -204,7 +196,7 @@ sw_status sw_native_read_summary(sw_file *file, sw_native_summary *summary, sw_b
     const size_t covered = trailer.description_size + offsetof(sw_native_trailer, checksum);
     SW_NEED(file->ctx, sw_buffer_scratch(description, covered));
     SW_TRY(sw_file_read_at(file, description->data, covered, start));
-    if (!checksum_holds(sw_checksum(description->data, covered), trailer.checksum))
+    if (!sw_checksum_holds(sw_checksum(description->data, covered), trailer.checksum))
         return sw_native_fail(file, start, "the checksum differs: the schema");
     description->size = trailer.description_size;
     const uint64_t entries_offset = start - trailer.groups * sizeof(sw_native_entry);
@@ -218,7 +210,7 @@ sw_status sw_native_read_entry(sw_file *file, const sw_native_summary *summary, 
     const uint64_t at = summary->entries_offset + number * sizeof *entry;
     SW_TRY(sw_file_read_at(file, entry, sizeof *entry, at));
     const uint64_t size = (uint64_t)entry->blocks_size + entry->directory_size;
-    if (!checksum_holds(sw_checksum(entry, offsetof(sw_native_entry, checksum)) + number, entry->checksum) ||
+    if (!sw_checksum_holds(sw_checksum(entry, offsetof(sw_native_entry, checksum)) + number, entry->checksum) ||
         entry->offset > summary->entries_offset || size > summary->entries_offset - entry->offset ||
         entry->first_row > summary->rows)
         return sw_native_fail(file, at, "the entry of a group");
@@ -236,7 +228,7 @@ sw_status sw_native_read_group(sw_file *file, const sw_native_summary *summary, 
     SW_TRY(sw_file_read_at(file, directory->data, size, at));
     sw_bytes in = sw_bytes_of((sw_str){directory->data, size});
     sw_bytes_require(&in,
-                     checksum_holds(sw_checksum(directory->data, size), group->entry.directory_checksum));
+                     sw_checksum_holds(sw_checksum(directory->data, size), group->entry.directory_checksum));
     group->pages = sw_get_count(&in, size);
     group->page_rows = in;
     for (size_t page = 0; page < group->pages; page++) {

@@ -4,8 +4,8 @@
 #include <inttypes.h>
 #include <sys/stat.h>
 #include <unistd.h>
-#include <xxhash.h>
 
+#include "core/checksum.h"
 #include "core/text.h"
 #include "io/native/pin.h"
 #include "io/publish/fs.h"
@@ -142,7 +142,7 @@ sw_status sw_manifest_encode(const sw_manifest *manifest, sw_buffer *out)
         put_bytes(&to, record->fingerprint, sizeof record->fingerprint);
     }
     SW_TRY(to.status);
-    const uint64_t checksum = XXH3_64bits(out->data + start, out->size - start);
+    const uint64_t checksum = sw_checksum(out->data + start, out->size - start);
     return sw_buffer_append(out, &checksum, sizeof checksum);
 }
 
@@ -323,7 +323,7 @@ static sw_status decode(sw_manifest *manifest, const char *path, sw_str bytes)
     if (bytes.size < sizeof MAGIC + CHECKSUM_BYTES || memcmp(bytes.data, MAGIC, sizeof MAGIC) != 0)
         return fail_damaged(ctx, path, "it does not start as a manifest does");
     const size_t size = bytes.size - CHECKSUM_BYTES;
-    if (XXH3_64bits(bytes.data, size) != sw_load64(bytes.data + size))
+    if (!sw_checksum_holds(sw_checksum(bytes.data, size), sw_load64(bytes.data + size)))
         return fail_damaged(ctx, path, "its checksum does not match");
     decoder from = {manifest->heap, ctx, bytes.data + sizeof MAGIC, bytes.data + size, false};
     const uint64_t format = take_number(&from);

@@ -218,10 +218,10 @@ sw_status sw_copy_permissions(sw_ctx *ctx, const char *model, const char *path)
     return report_mode(ctx, chmod(path, wanted.st_mode & 07777), path);
 }
 
-static sw_status sync_with(sw_ctx *ctx, const char *path, int (*flush)(int))
+static sw_status sync_with(sw_ctx *ctx, const char *path, sw_call_kind kind, int (*flush)(int))
 {
     SW_NEED(ctx, path);
-    int error = intercept(ctx, SW_CALL_SYNC, path, NULL);
+    int error = intercept(ctx, kind, path, NULL);
     if (!error) {
         const int fd = open(path, O_RDONLY | O_CLOEXEC);
         error = error_of(fd < 0 ? -1 : flush(fd));
@@ -233,12 +233,12 @@ static sw_status sync_with(sw_ctx *ctx, const char *path, int (*flush)(int))
 
 sw_status sw_sync_path(sw_ctx *ctx, const char *path)
 {
-    return sync_with(ctx, path, fsync);
+    return sync_with(ctx, path, SW_CALL_SYNC, fsync);
 }
 
 sw_status sw_sync_filesystem(sw_ctx *ctx, const char *path)
 {
-    return sync_with(ctx, path, syncfs);
+    return sync_with(ctx, path, SW_CALL_SYNC_ALL, syncfs);
 }
 
 static bool is_directory_entry(DIR *listing, const struct dirent *entry)
