@@ -35,7 +35,8 @@ PLANS = {
 
 @pytest.mark.parametrize("name", PLANS)
 def test_far_more_than_memory(name):
-    done = bounded(ROWS_PLAN + PLANS[name], "out.csv", 32, "--summary", "summary.json", quiet=False)
+    flags = ("--summary", "summary.json", "--spill-max", "23GiB")
+    done = bounded(ROWS_PLAN + PLANS[name], "out.csv", 32, *flags, quiet=False)
     assert Path("out.csv").read_text().split()[1] == f"{ROWS},{ROWS * ROW_BYTES},0"
     assert "starting again on one" not in done.err
     summary = json.loads(Path("summary.json").read_text())
