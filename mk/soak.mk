@@ -27,7 +27,7 @@ soak-fuzz: all $(CONDA_ENV)/ready
 units: $(BUILD)/tools/replay $(BUILD)/tools/faulty
 
 $(BUILD)/tools/faulty: $(PROGRAM) $(BUILD)/obj/tests/faults/faulty.c.o
-$(BUILD)/tools/faulty: TOOL_FLAGS += -Wl,--wrap=sw_ctx_new,--wrap=main
+$(BUILD)/tools/faulty: TOOL_FLAGS += -Wl,--wrap=sw_ctx_new,--wrap=main,--wrap=fsync
 
 $(BUILD)/tools/replay: $(BUILD)/obj/tests/fuzz/replay.c.o
 $(BUILD)/tools/replay $(BUILD)/tools/fuzzer: $(BUILD)/obj/tests/fuzz/target.c.o

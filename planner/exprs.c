@@ -5,6 +5,7 @@
 typedef struct {
     sw_map seen;
     sw_buffer columns;
+    int call_count;
     bool can_fail;
 } survey;
 
@@ -14,6 +15,7 @@ static sw_status survey_expr(survey *found, const sw_expr *expr)
         return sw_buffer_append(&found->columns, &expr, sizeof expr);
     if (expr->kind == SW_EXPR_LITERAL || sw_map_get(&found->seen, (uintptr_t)expr))
         return SW_OK;
+    found->call_count++;
     found->can_fail |= expr->can_fail;
     for (int i = 0; i < expr->arg_count; i++)
         SW_TRY(survey_expr(found, expr->args[i]));
@@ -28,7 +30,7 @@ sw_status sw_expr_summarize(sw_heap *heap, const sw_expr *expr, sw_expr_summary 
     sw_map_release(&found.seen);
     const sw_exprs columns = {(const sw_expr *const *)found.columns.data,
                               (int)(found.columns.size / sizeof expr)};
-    *summary = (sw_expr_summary){columns, found.can_fail};
+    *summary = (sw_expr_summary){columns, found.call_count, found.can_fail};
     return SW_OK;
 }
 
@@ -48,35 +50,51 @@ sw_status sw_expr_mark_columns(sw_heap *heap, const sw_expr *expr, const sw_sche
 
 typedef struct {
     sw_heap *heap;
-    const char *(*rename)(const void *arg, const char *name);
+    sw_column_replacer *replace;
     const void *arg;
     sw_map done;
-} renaming;
+} replacement;
 
-static const sw_expr *rename_in(renaming *r, const sw_expr *expr)
+static const sw_expr *replace_in(replacement *r, const sw_expr *expr)
 {
-    if (expr->kind == SW_EXPR_COLUMN) {
-        const char *name = r->rename(r->arg, expr->column);
-        return strcmp(name, expr->column) == 0 ? expr : sw_expr_column(r->heap, name, expr->type);
-    }
+    if (expr->kind == SW_EXPR_COLUMN)
+        return r->replace(r->heap, r->arg, expr);
     const sw_expr *known = expr->arg_count ? sw_map_get(&r->done, (uintptr_t)expr) : expr;
     if (known)
         return known;
     const sw_expr **args = SW_NEW(r->heap, const sw_expr *, expr->arg_count);
     for (int i = 0; i < expr->arg_count; i++)
-        if (!args || !(args[i] = rename_in(r, expr->args[i])))
+        if (!args || !(args[i] = replace_in(r, expr->args[i])))
             return NULL;
     const sw_expr *copy = sw_expr_with_args(r->heap, expr, args);
     return copy && sw_map_put(&r->done, (uintptr_t)expr, copy) == SW_OK ? copy : NULL;
 }
 
+const sw_expr *sw_expr_replace(sw_heap *heap, const sw_expr *expr, sw_column_replacer *replace,
+                               const void *arg)
+{
+    replacement r = {heap, replace, arg, {.heap = heap}};
+    const sw_expr *replaced = replace_in(&r, expr);
+    sw_map_release(&r.done);
+    return replaced;
+}
+
+typedef struct {
+    const char *(*rename)(const void *arg, const char *name);
+    const void *arg;
+} renaming;
+
+static const sw_expr *renamed_column(sw_heap *heap, const void *arg, const sw_expr *column)
+{
+    const renaming *r = arg;
+    const char *name = r->rename(r->arg, column->column);
+    return strcmp(name, column->column) == 0 ? column : sw_expr_column(heap, name, column->type);
+}
+
 const sw_expr *sw_expr_rename(sw_heap *heap, const sw_expr *expr,
                               const char *(*rename)(const void *arg, const char *name), const void *arg)
 {
-    renaming r = {heap, rename, arg, {.heap = heap}};
-    const sw_expr *renamed = rename_in(&r, expr);
-    sw_map_release(&r.done);
-    return renamed;
+    return sw_expr_replace(heap, expr, renamed_column, &(renaming){rename, arg});
 }
 
 const sw_expr *sw_expr_join(sw_heap *heap, const char *function, sw_exprs conditions)

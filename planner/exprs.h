@@ -11,6 +11,7 @@ typedef struct {
 /* What an expression reads, and whether it is safe on rows that the plan would not have shown it. */
 typedef struct {
     sw_exprs columns; /* May repeat a name. */
+    int call_count;
     bool can_fail;
 } sw_expr_summary;
 
@@ -19,6 +20,11 @@ SW_MUST_CHECK sw_status sw_expr_summarize(sw_heap *heap, const sw_expr *expr, sw
 /* Sets the byte of each column of `schema` that it reads. `expr` may be NULL. */
 SW_MUST_CHECK sw_status sw_expr_mark_columns(sw_heap *heap, const sw_expr *expr, const sw_schema *schema,
                                              uint8_t *marks);
+
+/* With what `replace` gives in the place of each column. NULL on failure. */
+typedef const sw_expr *sw_column_replacer(sw_heap *heap, const void *arg, const sw_expr *column);
+const sw_expr *sw_expr_replace(sw_heap *heap, const sw_expr *expr, sw_column_replacer *replace,
+                               const void *arg);
 
 /* With each column under the name that `rename` gives it. NULL on failure. */
 const sw_expr *sw_expr_rename(sw_heap *heap, const sw_expr *expr,

@@ -121,7 +121,16 @@ static sw_status bind_script(sw_binder *binder, sw_node **root)
     return SW_OK;
 }
 
-sw_status sw_plan_bind(sw_plan *plan)
+/* Running out of memory blames a row, unless the plan has taken it all before it has read any. */
+static sw_status blame_plan(const sw_plan *plan, sw_status status)
+{
+    sw_ctx *ctx = plan->ctx;
+    if (status != SW_NO_MEMORY || ctx->progress.stage || sw_memory_free(ctx) > sw_memory_total(ctx) / 16)
+        return status;
+    return sw_blame_plan_size(ctx);
+}
+
+static sw_status bind_plan(sw_plan *plan)
 {
     plan->bound = sw_heap_new(plan->ctx->run);
     SW_NEED(plan->ctx, plan->bound);
@@ -132,11 +141,16 @@ sw_status sw_plan_bind(sw_plan *plan)
     return sw_graph_of(plan->bound, sw_optimize(plan->bound, root), &plan->graph);
 }
 
+sw_status sw_plan_bind(sw_plan *plan)
+{
+    return blame_plan(plan, bind_plan(plan));
+}
+
 sw_status sw_plan_list_sources(sw_plan *plan)
 {
     const sw_status status = list_sources(plan);
     if (status != SW_PLAN && status != SW_NO_INPUT)
-        return status;
+        return blame_plan(plan, status);
     /* Binding meets the same mistake, or an earlier one, which then is the one to report. */
     sw_ctx_clear_error(plan->ctx);
     if (sw_plan_bind(plan) != SW_RESTART)

@@ -17,6 +17,9 @@ sw_script *sw_script_read(sw_heap *heap, sw_str text, const char *name, const ch
 /* The same from a file, with paths relative to it. */
 sw_script *sw_script_load(sw_heap *heap, const char *path);
 
+/* Rewords a lack of memory that no row has caused. */
+sw_status sw_blame_plan_size(sw_ctx *ctx);
+
 /* Changes with the calls and their arguments, but not with layout, comments or names of variables. */
 uint64_t sw_script_fingerprint(const sw_script *script);
 

@@ -31,19 +31,50 @@ static sw_node *bind_select(const sw_call *call)
     return sw_select_columns(call, sw_receiver(call), sw_rest_columns(call));
 }
 
-/* Whether the columns can be computed by the projection below, from what it reads. A long chain of
- * with_columns then takes one schema, not one for each link. */
-static bool can_join_projection(const sw_call *call, const sw_node *input, sw_named_exprs columns)
+static const sw_expr *made_by_projection(sw_heap *heap, const void *arg, const sw_expr *column)
 {
-    bool can = input->kind == SW_NODE_PROJECT && !input->frozen && !call->binder->ctx->settings.no_optimizer;
-    for (int i = 0; can && i < columns.count; i++) {
-        sw_expr_summary reads = {0};
-        can = sw_expr_summarize(call->heap, columns.items[i].expr, &reads) == SW_OK;
-        for (int j = 0; can && j < reads.columns.count; j++)
-            can = !input->project.exprs[sw_schema_find(input->schema, reads.columns.items[j]->column)];
-        sw_free((void *)reads.columns.items);
+    (void)heap;
+    const sw_node *project = arg;
+    const sw_expr *made = project->project.exprs[sw_schema_find(project->schema, column->column)];
+    return made ? made : column;
+}
+
+/* The expression over what the projection reads; NULL if it had better stay above it. Taking in the
+ * projection's own expressions hides them from filters, which is worth it only where schemas are large. */
+static const sw_expr *moved_into(sw_heap *heap, const sw_node *project, const sw_expr *expr)
+{
+    enum { WIDE = 64 };
+    sw_expr_summary reads = {0};
+    bool can = sw_expr_summarize(heap, expr, &reads) == SW_OK, reads_made = false;
+    for (int i = 0; can && i < reads.columns.count; i++) {
+        const sw_expr *column = reads.columns.items[i], *made = made_by_projection(heap, project, column);
+        reads_made |= made != column;
+        can = made == column || (project->schema->count >= WIDE && made->kind == SW_EXPR_CALL);
     }
-    return can;
+    sw_free((void *)reads.columns.items);
+    if (!can || !reads_made)
+        return can ? expr : NULL;
+    const sw_expr *moved = sw_expr_replace(heap, expr, made_by_projection, project);
+    if (sw_expr_summarize(heap, moved, &reads) != SW_OK)
+        return NULL;
+    sw_free((void *)reads.columns.items);
+    return reads.call_count <= SW_PLAN_DEPTH_MAX ? moved : NULL;
+}
+
+/* Words the columns for the projection below, if it can compute them all. A long chain of with_columns
+ * then takes one schema, not one for each link. */
+static bool move_into_projection(const sw_call *call, const sw_node *input, sw_named_exprs *columns)
+{
+    if (input->kind != SW_NODE_PROJECT || input->frozen || call->binder->ctx->settings.no_optimizer)
+        return false;
+    sw_named_expr *moved = SW_NEW(call->heap, sw_named_expr, columns->count);
+    for (int i = 0; i < columns->count; i++) {
+        if (!moved || !(moved[i].expr = moved_into(call->heap, input, columns->items[i].expr)))
+            return false;
+        moved[i].name = columns->items[i].name;
+    }
+    columns->items = moved;
+    return true;
 }
 
 /* Every column under its own name, with room for `extra` more. */
@@ -74,7 +105,7 @@ static sw_node *bind_with_columns(const sw_call *call)
     if (sw_bind_columns(&scope, sw_rest_columns(call), &columns) != SW_OK)
         return NULL;
     sw_node *node = sw_scope_finish(&scope);
-    if (node == input && can_join_projection(call, input, columns))
+    if (node == input && move_into_projection(call, input, &columns))
         return sw_project_set_columns(call->heap, input, columns) == SW_OK ? input : NULL;
     if (node == input)
         return sw_node_with_columns(call->heap, node, columns);

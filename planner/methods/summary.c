@@ -1,5 +1,6 @@
 /* Frames that tell about another frame. */
 #include "planner/methods/methods.h"
+#include "planner/run/run.h"
 
 /* `cell` gives the text of each row in each column. */
 static sw_node *frame_of_text(sw_heap *heap, sw_names columns, const void *from, int rows,
@@ -89,9 +90,16 @@ static const statistic STATISTICS[] = {
     {"50%", "quantile", true, 0.5}, {"75%", "quantile", true, 0.75}, {"max", "max", false, 0},
 };
 
+enum { ROWS = SW_COUNT(STATISTICS), DESCRIBED_AT_ONCE = 64 };
+
 static bool is_number(sw_type type)
 {
     return type.kind >= SW_INT && type.kind <= SW_DECIMAL;
+}
+
+static sw_type shown_type(const sw_field *field)
+{
+    return is_number(field->type) ? SW_FLOAT64 : SW_TYPE(SW_STR);
 }
 
 static const sw_expr *compute(sw_binder *binder, const statistic *row, const sw_field *field)
@@ -110,7 +118,7 @@ static const sw_expr *describe_cell(sw_binder *binder, const statistic *row, con
                                     sw_buffer *calls)
 {
     sw_heap *heap = binder->heap;
-    const sw_type shown = is_number(field->type) ? SW_FLOAT64 : SW_TYPE(SW_STR);
+    const sw_type shown = shown_type(field);
     const bool is_bound = !row->needs_numbers && row->label[0] == 'm';
     const bool has_no_text = field->type.kind == SW_LIST || field->type.kind == SW_BINARY;
     if ((row->needs_numbers && !is_number(field->type)) || (is_bound && has_no_text))
@@ -127,20 +135,15 @@ static const sw_expr *describe_cell(sw_binder *binder, const statistic *row, con
 }
 
 /* One aggregation gives every figure, and each row of the result picks its own from it. */
-static sw_node *bind_describe(const sw_call *call)
+static sw_node *describe(sw_binder *binder, sw_node *input)
 {
-    enum { ROWS = SW_COUNT(STATISTICS) };
-    sw_heap *heap = call->heap;
-    sw_node *input = sw_receiver(call);
+    sw_heap *heap = binder->heap;
     const int width = input ? input->schema->count + 1 : 0;
     sw_named_expr *cells = input ? SW_NEW(heap, sw_named_expr, ROWS * width) : NULL;
     if (!cells)
         return NULL;
-    if (input->schema->count * (ROWS - 1) >= SW_COLUMNS_MAX)
-        return SW_REFUSE(call->binder, call->term, "describe takes at most %d columns; select fewer",
-                         (SW_COLUMNS_MAX - 1) / (ROWS - 1));
     sw_buffer calls = {.heap = heap};
-    const sw_named_expr height = {"rows", sw_apply(call->binder, "len", (sw_exprs){0})};
+    const sw_named_expr height = {"rows", sw_apply(binder, "len", (sw_exprs){0})};
     if (sw_buffer_append(&calls, &height, sizeof height) != SW_OK)
         return NULL;
     for (int row = 0; row < ROWS; row++) {
@@ -148,14 +151,63 @@ static sw_node *bind_describe(const sw_call *call)
         *cell++ = (sw_named_expr){"statistic", sw_expr_text(heap, STATISTICS[row].label)};
         for (const sw_field *field = input->schema->fields; field < input->schema->fields + width - 1;
              field++)
-            *cell++ =
-                (sw_named_expr){field->name, describe_cell(call->binder, &STATISTICS[row], field, &calls)};
+            *cell++ = (sw_named_expr){field->name, describe_cell(binder, &STATISTICS[row], field, &calls)};
     }
     const sw_named_exprs all = {(sw_named_expr *)calls.data, (int)(calls.size / sizeof(sw_named_expr))};
     sw_node *figures = sw_node_aggregate(heap, input, (sw_named_exprs){0}, all), *rows[ROWS];
     for (int row = 0; row < ROWS; row++)
         rows[row] = sw_node_project(heap, figures, (sw_named_exprs){&cells[row * width], width});
     return sw_node_concat(heap, rows, ROWS);
+}
+
+/* Adds the figures of some columns to `figures`, whose first column has the labels. */
+static sw_status describe_part(const sw_binder *outer, sw_node *input, int first, sw_table *figures)
+{
+    const int count = SW_MIN(input->schema->count - first, DESCRIBED_AT_ONCE);
+    sw_heap *scratch = sw_heap_new(outer->heap);
+    SW_NEED(outer->ctx, scratch);
+    int columns[DESCRIBED_AT_ONCE];
+    for (int i = 0; i < count; i++)
+        columns[i] = first + i;
+    sw_binder binder = sw_binder_start(scratch, outer->script, outer->params, outer->sources);
+    sw_node *part = sw_node_pick(scratch, input, sw_schema_pick(scratch, input->schema, columns, count));
+    /* Each column's quartiles take a pass over the rows, which had better be narrow. */
+    sw_node *described = part ? describe(&binder, sw_store_now(scratch, part)) : NULL;
+    sw_table *found = described ? (sw_table *)sw_collect_now(scratch, described) : NULL;
+    SW_NEED(outer->ctx, found);
+    const sw_batch *rows = sw_table_view(found, 0, ROWS);
+    for (int i = first ? 1 : 0; i <= count; i++)
+        SW_TRY(sw_column_append(&figures->columns[first + i], 0, &rows->columns[i], NULL, ROWS,
+                                &figures->used_bytes));
+    sw_heap_free(scratch);
+    return SW_OK;
+}
+
+/* The plan for a wide frame would not fit in memory, so it is made and run now, a part at a time. */
+static sw_node *describe_in_parts(sw_binder *binder, sw_node *input)
+{
+    sw_schema *schema = sw_schema_new(binder->heap);
+    if (!schema || sw_add_output(schema, "statistic", SW_TYPE(SW_STR)) != SW_OK)
+        return NULL;
+    for (const sw_field *field = input->schema->fields; schema->count <= input->schema->count; field++)
+        if (sw_add_output(schema, field->name, shown_type(field)) != SW_OK)
+            return NULL;
+    sw_node *stored = sw_store_now(binder->heap, input);
+    sw_table *figures = stored ? sw_table_new(binder->heap, schema) : NULL;
+    if (!figures || sw_table_reserve(figures, ROWS) != SW_OK)
+        return NULL;
+    for (int first = 0; first < input->schema->count; first += DESCRIBED_AT_ONCE)
+        if (describe_part(binder, stored, first, figures) != SW_OK)
+            return NULL;
+    figures->rows = ROWS;
+    return sw_node_values(binder->heap, schema, figures);
+}
+
+static sw_node *bind_describe(const sw_call *call)
+{
+    sw_node *input = sw_receiver(call);
+    const bool is_wide = input && input->schema->count > 2 * DESCRIBED_AT_ONCE;
+    return is_wide ? describe_in_parts(call->binder, input) : describe(call->binder, input);
 }
 
 #define AB "frame({\"a\": [2, 1], \"b\": [\"x\", None]})"

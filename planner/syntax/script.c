@@ -239,6 +239,15 @@ bool sw_script_uses_param(const sw_script *script, const char *name)
     return false;
 }
 
+sw_status sw_blame_plan_size(sw_ctx *ctx)
+{
+    sw_ctx_clear_error(ctx);
+    return sw_fail(ctx, SW_PLAN,
+                   "the plan itself does not fit in the memory limit of %zu MiB; raise memory, or use fewer "
+                   "steps: one scan can take a list of files",
+                   ctx->settings.memory / SW_MIB);
+}
+
 sw_script *sw_script_read(sw_heap *heap, sw_str text, const char *name, const char *directory)
 {
     sw_script *script = sw_script_new(heap, directory);
@@ -258,6 +267,8 @@ sw_script *sw_script_read(sw_heap *heap, sw_str text, const char *name, const ch
     const bool is_wire = first < text.size && text.data[first] == '{';
     const sw_status status =
         is_wire ? sw_wire_read(script, text, name) : sw_script_parse(script, text, name, 1);
+    if (status == SW_NO_MEMORY)
+        sw_blame_plan_size(sw_heap_ctx(heap));
     return status == SW_OK ? script : NULL;
 }
 

@@ -91,6 +91,14 @@ static int open_descriptors(void)
     return count;
 }
 
+/* The tests learn of a sync from the seam. Waiting for the disk as well would only slow them. */
+int skip_sync(int fd) __asm__("__wrap_fsync");
+
+int skip_sync(int fd)
+{
+    return fd < 0 ? -1 : 0;
+}
+
 sw_ctx *real_ctx_new(const sw_settings *settings) __asm__("__real_sw_ctx_new");
 sw_ctx *faulty_ctx_new(const sw_settings *settings) __asm__("__wrap_sw_ctx_new");
 int real_main(int argc, char **argv) __asm__("__real_main");

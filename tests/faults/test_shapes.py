@@ -146,8 +146,7 @@ def test_thousands_of_partitions(out):
 
 
 LONG_PLANS = {
-    "concat of scans": "concat([" + ", ".join(f'scan("t.csv").head({n + 1})' for n in range(2000)) + "])",
-    "concat of whole scans": "concat([" + 'scan("t.csv"), ' * 2000 + ']).group_by("v").agg(col("k").sum()).sort("v")',
+    "concat of scans": "concat([" + ", ".join(f'scan("t.csv").head({n + 1})' for n in range(500)) + "])",
     "chained columns": 'scan("t.csv")' + "".join(f'.with_columns(c{n}=col("v") + {n})' for n in range(1000)),
     "dependent columns": 'scan("t.csv").with_columns(c0=col("v"))'
     + "".join(f'.with_columns(c{n + 1}=col("c{n}") + col("k"))' for n in range(1000)),

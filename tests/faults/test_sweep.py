@@ -124,7 +124,7 @@ class Sweep:
             assert done.entries == self.new or self.rows(done.entries) == self.new_rows, "the result is wrong"
         else:
             assert manner != "rough", done.message
-            assert done.code in ((65, 74) if kind == "alloc" else (74,)), f"exit {done.code}: {done.message}"
+            assert done.code in ((65, 74, 78) if kind == "alloc" else (74,)), f"exit {done.code}: {done.message}"
             assert any(cause in done.message for cause in ("memory", "Input/output", "No space")), done.message
             # The last sync comes after the rename, as do the files beside the output.
             whole = done.entries in (self.old, self.new) or self.rows(done.entries) in (self.old_rows, self.new_rows)

@@ -99,7 +99,8 @@ static void save_table(const uint8_t *bytes, size_t size)
 /* Most seeds have the columns `n` and `s`. The later plans use statistics and read only some rows. */
 static void scan(const char *path, const char *options, size_t size)
 {
-    static const char *const uses[] = {"", ".filter((col('n') > 2) & col('s').is_not_null())", ".top_k(2, 's')"};
+    static const char *const uses[] = {"", ".filter((col('n') > 2) & col('s').is_not_null())",
+                                       ".top_k(2, 's')"};
     for (size_t i = 0; i < SW_COUNT(uses); i++) {
         char plan[200];
         const int length = snprintf(plan, sizeof plan, "scan('%s'%s)%s", path, options, uses[i]);
