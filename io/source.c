@@ -218,8 +218,9 @@ static sw_status describe_files(sw_source *source)
         return source->format->describe(source);
     if (source->first_listed.path) {
         source->files[source->file_count++] = source->first_listed;
-        SW_TRY(source->format->describe(source));
+        const sw_status status = source->format->describe(source);
         source->file_count = 0;
+        SW_TRY(status);
     } else {
         const sw_schema *given = source->options.given;
         source->file_schema = sw_schema_pick(source->heap, given, NULL, given->count);
@@ -269,8 +270,11 @@ static sw_status apply_given_types(sw_source *source)
 
 sw_status sw_source_describe(sw_source *source)
 {
-    if (!source->schema)
+    if (!source->schema) {
+        /* An attempt that ran out of memory may have left a part of the columns. */
+        source->file_schema = NULL;
         SW_TRY(describe_files(source));
+    }
     sw_schema *schema = sw_schema_pick(source->heap, source->file_schema, NULL, source->file_schema->count);
     SW_NEED(source->ctx, schema);
     source->schema = schema;

@@ -53,6 +53,9 @@ static sw_status check_right(asof_stream *asof)
 static bool can_keep_latest(const asof_stream *asof)
 {
     const sw_field *fields = asof->right->schema->fields;
+    /* It would hold few such rows, and starting over then takes more memory than sorting from the start. */
+    if (sw_batch_memory(asof->right->ctx, asof->right->schema) > sw_memory_total(asof->right->ctx) / 16)
+        return false;
     /* The table tells floats apart by their bits, and a join does not. */
     for (int i = 0; i < asof->keys.by_count; i++)
         if (fields[i].type.kind == SW_FLOAT)

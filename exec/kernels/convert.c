@@ -79,11 +79,11 @@ static sw_status bind_cast(sw_heap *heap, sw_expr *call)
     bool known;
     SW_TRY(sw_type_parse(heap, name.s.data, &type, &known));
     if (!known)
-        return sw_fail(
-            sw_heap_ctx(heap), SW_PLAN,
-            "cast: unknown type \"%s\"; the types are bool, int, float, decimal(p,s), str, binary, date, "
-            "time, timestamp, duration and list(type)",
-            sw_excerpt(name.s).text);
+        return sw_fail(sw_heap_ctx(heap), SW_PLAN,
+                       "cast: unknown type \"%s\"; the types are bool, int, float, decimal(p,s) with p up to "
+                       "%d, str, binary, date, "
+                       "time, timestamp, duration and list(type)",
+                       sw_excerpt(name.s).text, SW_DECIMAL_DIGITS);
     const sw_zone *unused;
     SW_TRY(sw_zone_load(heap, type.zone, &unused));
     /* An int counts nanoseconds, unless the name says another unit. */

@@ -152,6 +152,9 @@ sw_text_parser *sw_jsonl_new_parser(sw_heap *heap, const sw_text_columns *column
     return (sw_text_parser *)self;
 }
 
+static const char NESTED_VALUE[] = "a valid value, nested at most 200 deep,";
+_Static_assert(SW_NESTING_MAX == 200, "the message names the limit");
+
 static const char *mistake(jsonl_parser *self, const char *at, const char *what)
 {
     self->mistake_at = at;
@@ -334,7 +337,7 @@ SW_INLINE const char *read_row(jsonl_parser *self, bool observes, const char *at
         }
         const char *start = at;
         if (!(at = skip_value(self, data, at)))
-            return mistake(self, start, "a valid value");
+            return mistake(self, start, *start == '[' || *start == '{' ? NESTED_VALUE : "a valid value");
         if (SW_UNLIKELY(key == NO_KEY)) {
             static const shortcut none = {.size = 0};
             path = &none;

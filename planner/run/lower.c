@@ -257,6 +257,15 @@ static sw_stream *lower_node(const lowering *l, const sw_node *node)
     return node->kind == SW_NODE_ZIP ? sw_zip(first, second) : lower_join(l, node, first, second);
 }
 
+/* Each row-wise step holds a batch. Before a long chain of them takes all memory, its rows go to a spool. */
+static bool ends_a_pipeline(const sw_node *node, const sw_stream *stream)
+{
+    const bool is_row_wise =
+        node->kind == SW_NODE_FILTER || node->kind == SW_NODE_PROJECT || node->kind == SW_NODE_EXPLODE;
+    return is_row_wise && node->inputs[0]->input_count &&
+           stream->least_memory > sw_memory_free(stream->ctx) / 3 * 2;
+}
+
 sw_stream *sw_lower(sw_heap *heap, sw_graph graph, sw_analysis *analysis)
 {
     const lowering l = {sw_heap_ctx(heap), heap, SW_NEW(heap, outlet, graph.count)};
@@ -269,7 +278,7 @@ sw_stream *sw_lower(sw_heap *heap, sw_graph graph, sw_analysis *analysis)
         if (!stream || !copies)
             return NULL;
         copies[0] = stream;
-        if (node->readers == 1)
+        if (node->readers == 1 && (i == graph.count - 1 || !ends_a_pipeline(node, stream)))
             continue;
         /* The optimizer has repeated what is cheap to. Repeating more could double the work at each fork. */
         stream->again = NULL;

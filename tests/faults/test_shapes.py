@@ -7,7 +7,7 @@ import zlib
 from pathlib import Path
 
 import pytest
-from helpers import SOAK, bounded, measures_resources, save, write
+from helpers import SOAK, bounded, lines, measures_resources, save, write
 
 pytestmark = measures_resources
 
@@ -66,8 +66,7 @@ QUICK = [
     ("one giant key", "left join", "pipe"),
     ("reversed", "sort", "file"),
     ("long strings", "aggregate by text", "pipe"),
-    ("wide", "inner join", "pipe"),
-    ("wide", "describe", "pipe"),
+    ("wide", "sort", "pipe"),
 ]
 ALL = [(shape, operator, source) for shape in SHAPES for operator in OPERATORS for source in ("file", "pipe")]
 
@@ -145,6 +144,12 @@ def test_thousands_of_partitions(out):
     assert digest("out.csv", True) == digest("in.csv", True)
 
 
+def test_describe_in_parts():
+    write("t.csv", "".join(table(30, lambda t: t, extra=200)))
+    names = ["statistic", "t", "s", "c59", "c60", "c199"]
+    assert lines(f'scan("t.csv").describe().select({names})') == lines(f'scan("t.csv").select({names[1:]}).describe()')
+
+
 LONG_PLANS = {
     "concat of scans": "concat([" + ", ".join(f'scan("t.csv").head({n + 1})' for n in range(500)) + "])",
     "chained columns": 'scan("t.csv")' + "".join(f'.with_columns(c{n}=col("v") + {n})' for n in range(1000)),
@@ -161,6 +166,6 @@ LONG_PLANS = {
 
 @pytest.mark.parametrize("name", LONG_PLANS)
 def test_long_plan(name):
-    write("t.csv", "".join(table(5000 if SOAK else 100, lambda t: t * 7 % 5000)))
+    write("t.csv", "".join(table(5000 if SOAK or "filters" in name else 100, lambda t: t * 7 % 5000)))
     within(LONG_PLANS[name], "out.csv")
     assert digest("out.csv", True) == with_ample_memory(LONG_PLANS[name], True)

@@ -4,6 +4,7 @@ import random
 import shlex
 import tempfile
 from dataclasses import dataclass
+from pathlib import Path
 
 import pytest
 from helpers import SANITIZED, SOAK, save, spillway, write
@@ -77,7 +78,7 @@ class Outcome:
 class Sweep:
     def __init__(self, name, inputs):
         plan, self.out, flags = JOBS[name]
-        self.root = inputs.parent
+        self.root, self.known_rows = inputs.parent, {}
         self.args = ["run", "-q", "-o", self.out, *shlex.split(flags), "--memory", "64MiB", "--threads", "2"]
         self.args += ["--spill-dir", ".", "-e", plan]
         with self.folder({}) as folder:
@@ -101,8 +102,11 @@ class Sweep:
             return Outcome(*run_with_fault(self.args, fault, debug, folder), tree(folder))
 
     def rows(self, entries):
-        with self.folder(entries) as folder:
-            return self.out in entries and sorted(save(f'scan("{self.out}")', "-", cwd=folder).out.splitlines())
+        key = frozenset(entries.items())
+        if key not in self.known_rows and self.out in entries:
+            with self.folder(entries) as folder:
+                self.known_rows[key] = sorted(save(f'scan("{self.out}")', "-", cwd=folder).out.splitlines())
+        return self.known_rows.get(key)
 
     def after_next_run(self, entries):
         with self.folder(entries) as folder:
@@ -160,3 +164,14 @@ def test_each_fault_in_turn(name, inputs):
     failures = [text for text in in_parallel(sweep.failure, faults) if text]
     print(f"{len(faults)} faults")
     assert not failures, f"{len(failures)} failed:\n" + "\n".join(text[:600] for text in failures[:40])
+
+
+def test_a_restart_forgets_a_schema_that_was_half_read(inputs):
+    args = ["run", "-q", "-e", f'scan("{inputs}/t.swt").cols()', "--threads", "2", "-o"]
+    allocations = run_with_fault([*args, "right.csv"])[2]["alloc"]
+
+    def check(number):
+        if run_with_fault([*args, f"{number}.csv"], f"once alloc {number}")[0] == 0:
+            assert Path(f"{number}.csv").read_text().split() == ["name", "n", "k", "p", "v", "s"]
+
+    in_parallel(check, range(allocations))

@@ -60,4 +60,5 @@ def test_with_libfuzzer(target):
     save_all("seeds", seeds(target) + (list(foreign_parquet()) if target == "parquet" else []))
     options = [f"-max_total_time={os.environ['FUZZ_SECONDS']}", "-max_len=16384", "-timeout=60"]
     options += [f"-artifact_prefix={folder}/{target}-", folder / "corpus" / target, Path("seeds").resolve()]
-    print(re.findall(r"Done \d+ runs.*", run_target(target, [folder / "tools/fuzzer", *options]))[-1])
+    err = run_target(target, [folder / "tools/fuzzer", *options])
+    print(re.findall(r"Done \d+ runs.*", err)[-1], f"({os.times().children_user:.0f} s of user time so far)")
