@@ -268,13 +268,23 @@ static sw_status apply_given_types(sw_source *source)
     return SW_OK;
 }
 
+/* Another attempt must not take half a description for the whole, nor read on in a pipe that this one began.
+ */
+static sw_status describe_files_or_forget(sw_source *source)
+{
+    const sw_status status = describe_files(source);
+    if (status == SW_OK)
+        return SW_OK;
+    source->file_schema = NULL;
+    for (int i = 0; i < source->file_count; i++)
+        source->ctx->cannot_restart |= source->files[i].is_pipe;
+    return status;
+}
+
 sw_status sw_source_describe(sw_source *source)
 {
-    if (!source->schema) {
-        /* An attempt that ran out of memory may have left a part of the columns. */
-        source->file_schema = NULL;
-        SW_TRY(describe_files(source));
-    }
+    if (!source->file_schema)
+        SW_TRY(describe_files_or_forget(source));
     sw_schema *schema = sw_schema_pick(source->heap, source->file_schema, NULL, source->file_schema->count);
     SW_NEED(source->ctx, schema);
     source->schema = schema;

@@ -179,7 +179,8 @@ sw_status sw_describe_order(sw_heap *heap, const sw_schema *schema, sw_row_order
 sw_status sw_plan_open(sw_plan *plan, sw_plan_result *result)
 {
     SW_TRY(sw_describe_order(plan->bound, sw_plan_schema(plan), plan->order, result));
-    SW_NEED(plan->ctx, result->stream = sw_lower(plan->bound, plan->graph, NULL));
+    if (!(result->stream = sw_lower(plan->bound, plan->graph, NULL)))
+        return blame_plan(plan, sw_ctx_status(plan->ctx));
     /* One pipeline ends in the caller's sink, and one in each operator that takes in all of an input. */
     int stages = plan->ctx->progress.stage + 1;
     for (int i = 0; i < plan->graph.count; i++)

@@ -210,7 +210,8 @@ sw_status sw_native_read_entry(sw_file *file, const sw_native_summary *summary, 
     const uint64_t at = summary->entries_offset + number * sizeof *entry;
     SW_TRY(sw_file_read_at(file, entry, sizeof *entry, at));
     const uint64_t size = (uint64_t)entry->blocks_size + entry->directory_size;
-    if (!sw_checksum_holds(sw_checksum(entry, offsetof(sw_native_entry, checksum)) + number, entry->checksum) ||
+    if (!sw_checksum_holds(sw_checksum(entry, offsetof(sw_native_entry, checksum)) + number,
+                           entry->checksum) ||
         entry->offset > summary->entries_offset || size > summary->entries_offset - entry->offset ||
         entry->first_row > summary->rows)
         return sw_native_fail(file, at, "the entry of a group");

@@ -132,7 +132,8 @@ sw_status sw_pq_read_page_body(pq_decompressor *codecs, pq_window *window, const
     } else {
         SW_TRY(sw_file_read_at(file, to->data, size, page->body.offset));
     }
-    if (page->has_checksum && !sw_checksum_holds(crc32_gzip_refl(0, (const uint8_t *)stored, page->body.size), page->checksum))
+    if (page->has_checksum &&
+        !sw_checksum_holds(crc32_gzip_refl(0, (const uint8_t *)stored, page->body.size), page->checksum))
         return sw_pq_damaged(file, column, page->header_offset, "a page does not match its checksum");
     const sw_str packed = {stored + levels, page->body.size - levels};
     if (is_packed && size > levels && !expand(codecs, codec, packed, to->data + levels, size - levels))

@@ -10,11 +10,11 @@ from helpers import BINARY, TIMEOUT_SECONDS
 FAULTY = Path(BINARY).parent / "tools/faulty"
 
 
-def run_with_fault(args, fault="", debug="", cwd=None):
+def run_with_fault(args, fault="", debug="", cwd=None, stdin=b""):
     """Gives the exit code, the message, and the number of calls of each kind."""
     env = os.environ | {"SPILLWAY_FAULT": fault, "SPILLWAY_DEBUG": debug}
     done = subprocess.run(
-        [FAULTY, *args], env=env, cwd=cwd, capture_output=True, timeout=TIMEOUT_SECONDS, check=False
+        [FAULTY, *args], env=env, cwd=cwd, input=stdin, capture_output=True, timeout=TIMEOUT_SECONDS, check=False
     )
     err = done.stderr.decode(errors="replace")
     message, _, counts = err.rstrip().rpartition("\n")

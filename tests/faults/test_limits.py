@@ -30,7 +30,11 @@ PLANS = {
     "chained operators": (lambda: f'{ONE}.select(col("n"){" + 1" * 10**5})', "2500"),
     "columns": (lambda: f"{ONE}.with_columns({', '.join(f'{name}=lit(1)' for name in names(17000))})", "16384"),
     "doubling columns": (
-        lambda: f"t = {ONE}\n" + "".join(f"t = t.hstack(t.xrename({names(2 ** (n + 1))[2**n :]}))\n" for n in range(15)) + "t",
+        lambda: (
+            f"t = {ONE}\n"
+            + "".join(f"t = t.hstack(t.xrename({names(2 ** (n + 1))[2**n :]}))\n" for n in range(15))
+            + "t"
+        ),
         "16384",
     ),
     "digits": (lambda: f'{ONE}.select(col("n").cast("decimal(39,0)"))', "38"),

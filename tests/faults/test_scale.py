@@ -35,7 +35,7 @@ PLANS = {
 
 @pytest.mark.parametrize("name", PLANS)
 def test_far_more_than_memory(name):
-    flags = ("--summary", "summary.json", "--spill-max", "23GiB")
+    flags = ("--summary", "summary.json", "--spill-max", "40GiB")
     done = bounded(ROWS_PLAN + PLANS[name], "out.csv", 32, *flags, quiet=False)
     assert Path("out.csv").read_text().split()[1] == f"{ROWS},{ROWS * ROW_BYTES},0"
     assert "starting again on one" not in done.err

@@ -10,18 +10,15 @@ import pytest
 from helpers import SANITIZED, SOAK, save, spillway, write
 from seam import in_parallel, plant, run_with_fault, tree
 
-SAMPLE_RUNS = 300 if SOAK else 12  # In all but the full sweep, which is too slow under a sanitizer.
+SAMPLE_RUNS = 150 if SOAK else 6  # In all but the full sweep, which is too slow under a sanitizer.
 ROUGH_RUNS = 10
 
 CSV, JSONL, PARQUET, TABLE = (f'scan("../in/t.{ending}")' for ending in ("csv.gz", "jsonl.zst", "parquet", "swt"))
 SOME = f'{TABLE}.filter(col("p") > 0).with_columns(v=col("v") + 1)'
 AGGREGATES = (
-    '[col("v").sum(), col("s").max(), col("v").median().alias("m"), col("s").n_unique().alias("u"),'
-    ' col("n").implode()]'
+    '[col("v").sum(), col("s").max(), col("v").median().alias("m"), col("s").n_unique().alias("u"), col("n").implode()]'
 )
-WINDOWS = (
-    'a=col("v").cum_sum().over("k"), b=col("v").mean().over("p"), c=col("n").rolling_sum(3), d=col("v").rank()'
-)
+WINDOWS = 'a=col("v").cum_sum().over("k"), b=col("v").mean().over("p"), c=col("n").rolling_sum(3), d=col("v").rank()'
 EXPRESSIONS = (
     'a=col("s").str_replace("[0-4]+", "x", regex=True).str_upper(), b=col("k").is_in([1, 2, 3]),'
     ' c=col("n").cast("timestamp").convert_time_zone("Europe/Paris").strftime("%H"), d=col("s").str_split("1")'
@@ -148,30 +145,29 @@ class Sweep:
         return None
 
 
-def a_few_of_each_kind(faults):
-    """Allocations far outnumber the rest, so they get only half of the runs."""
-    rng = random.Random(len(faults))
-    groups = [[run for run in faults if ("alloc" in run[0]) == wanted] for wanted in (True, False)]
-    return [run for group in groups for run in rng.sample(group, min(len(group), SAMPLE_RUNS // 2))]
-
-
 @pytest.mark.parametrize("name", JOBS)
-def test_each_fault_in_turn(name, inputs):
+@pytest.mark.parametrize("calls", ["files", "memory"])
+def test_each_fault_in_turn(calls, name, inputs):
     sweep = Sweep(name, inputs)
-    faults = list(sweep.faults())
+    faults = [run for run in sweep.faults() if ("alloc" in run[0]) == (calls == "memory")]
     if SANITIZED or not SOAK:
-        faults = a_few_of_each_kind(faults)
+        faults = random.Random(name).sample(faults, min(len(faults), SAMPLE_RUNS))
     failures = [text for text in in_parallel(sweep.failure, faults) if text]
     print(f"{len(faults)} faults")
     assert not failures, f"{len(failures)} failed:\n" + "\n".join(text[:600] for text in failures[:40])
 
 
-def test_a_restart_forgets_a_schema_that_was_half_read(inputs):
-    args = ["run", "-q", "-e", f'scan("{inputs}/t.swt").cols()', "--threads", "2", "-o"]
-    allocations = run_with_fault([*args, "right.csv"])[2]["alloc"]
+@pytest.mark.parametrize("plan", ['scan("{inputs}/t.swt").cols()', 'scan_csv("-")'], ids=["table", "pipe"])
+def test_a_restart_takes_no_half_read_input_for_the_whole(plan, inputs):
+    args = ["run", "-q", "-e", plan.format(inputs=inputs), "--threads", "2", "-o"]
+    rows = b"n,s\n1,a\n2,b\n"
+    allocations = run_with_fault([*args, "right.csv"], stdin=rows)[2]["alloc"]
 
     def check(number):
-        if run_with_fault([*args, f"{number}.csv"], f"once alloc {number}")[0] == 0:
-            assert Path(f"{number}.csv").read_text().split() == ["name", "n", "k", "p", "v", "s"]
+        code, message, _ = run_with_fault([*args, f"{number}.csv"], f"once alloc {number}", stdin=rows)
+        if code == 0:
+            assert Path(f"{number}.csv").read_text() == Path("right.csv").read_text()
+        else:
+            assert "memory" in message
 
     in_parallel(check, range(allocations))
