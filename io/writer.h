@@ -33,6 +33,7 @@ typedef struct {
     sw_status (*open)(void *arg, const sw_value *key, sw_file **file);
     sw_status (*close)(void *arg, const sw_written_file *written); /* The file is complete. */
     void *arg;
+    bool is_temporary; /* The files are soon read and removed, so they need not reach the disk. */
 } sw_split;
 
 sw_split sw_one_file(sw_file *file);

@@ -1,21 +1,28 @@
 /* A partitioner's buckets in a named file, for other processes to read. It lasts for one run.
  *
- *     pages, bucket by bucket | the blocks of each page, a uint32_t | an sw_shuffle_entry for each bucket
+ *     pages | the sw_shuffle_page of each, bucket by bucket | an sw_shuffle_entry for each bucket
  */
 #pragma once
 
 #include "spill/partitioner.h"
 
 typedef struct {
-    uint64_t offset, rows; /* Of its first page, and in all its pages. */
-    uint64_t sizes_offset, page_count;
-    uint64_t checksum; /* Of the fields above. */
+    uint64_t offset, size;
+} sw_shuffle_page;
+
+typedef struct {
+    uint64_t rows, list_offset, page_count;
+    uint64_t list_checksum, checksum; /* The second is of the fields before it. */
 } sw_shuffle_entry;
 
-/* Empties a sealed partitioner into a new file, and renames that to `path` unless another attempt was
- * there first. */
-SW_MUST_CHECK sw_status sw_shuffle_write(sw_partitioner *partitioner, int bucket_count, bool ordered,
-                                         const char *path);
+typedef struct sw_shuffle_writer sw_shuffle_writer;
+
+/* It writes under a name of its own. NULL on failure. */
+sw_shuffle_writer *sw_shuffle_writer_new(sw_heap *parent, const char *path, int bucket_count, bool ordered);
+/* Empties a sealed partitioner into the file. In each bucket, its rows follow those so far. */
+SW_MUST_CHECK sw_status sw_shuffle_append(sw_shuffle_writer *writer, sw_partitioner *partitioner);
+/* Renames the file to `path`, unless another attempt was there first. */
+SW_MUST_CHECK sw_status sw_shuffle_publish(sw_shuffle_writer *writer);
 
 typedef struct {
     const char *prefix; /* A file's name is this and its number. */

@@ -1,4 +1,4 @@
-/* A morsel is a run of pages in one file. Memory: a page and a batch for each lane, and the pages' sizes. */
+/* A morsel is a run of pages in one file. Memory: a page and a batch for each lane, and the pages' places. */
 #include <fcntl.h>
 
 #include "core/checksum.h"
@@ -11,7 +11,6 @@ static const size_t MORSEL_BYTES = 4 * SW_MIB, USUAL_PAGE_BYTES = 256 * SW_KIB;
 typedef struct {
     uint64_t file_size;
     int file;
-    uint64_t offset;
     size_t first_page, end_page;
 } page_run;
 
@@ -19,7 +18,7 @@ typedef struct {
 typedef struct {
     const sw_schema *schema;
     const char *prefix;
-    sw_buffer runs, page_blocks;
+    sw_buffer runs, pages;
     int64_t rows;
 } bucket_index;
 
@@ -57,23 +56,24 @@ static sw_status index_file(bucket_index *index, sw_file *file, int number, sw_s
     SW_TRY(sw_file_read_at(file, &entry, sizeof entry, file->size - from_end));
     if (entry.checksum != sw_checksum(&entry, offsetof(sw_shuffle_entry, checksum)))
         return fail_damaged(file);
-    sw_buffer *sizes = &index->page_blocks;
-    const size_t first = sizes->size / sizeof(uint32_t), end = first + entry.page_count;
-    SW_TRY(sw_buffer_reserve(sizes, entry.page_count * sizeof(uint32_t)));
-    SW_TRY(sw_file_read_at(file, sizes->data + sizes->size, entry.page_count * sizeof(uint32_t),
-                           entry.sizes_offset));
-    sizes->size = end * sizeof(uint32_t);
+    sw_buffer *pages = &index->pages;
+    const size_t first = pages->size / sizeof(sw_shuffle_page), end = first + entry.page_count;
+    const size_t list_size = entry.page_count * sizeof(sw_shuffle_page);
+    SW_TRY(sw_buffer_reserve(pages, list_size));
+    SW_TRY(sw_file_read_at(file, pages->data + pages->size, list_size, entry.list_offset));
+    if (entry.list_checksum != sw_checksum(pages->data + pages->size, list_size))
+        return fail_damaged(file);
+    pages->size += list_size;
     index->rows += (int64_t)entry.rows;
 
     const uint64_t page_rows = entry.rows / SW_MAX(entry.page_count, 1);
-    page_run run = {file->size, number, entry.offset, first, first};
+    page_run run = {file->size, number, first, first};
     for (uint64_t bytes = 0; run.end_page < end;) {
-        bytes += (uint64_t)((const uint32_t *)sizes->data)[run.end_page++] * SW_DISK_BLOCK;
+        bytes += ((const sw_shuffle_page *)pages->data)[run.end_page++].size;
         const uint64_t rows = page_rows * (run.end_page - run.first_page);
         if (run.end_page < end && bytes < MORSEL_BYTES && rows + page_rows <= SW_MORSEL_ROWS)
             continue;
         SW_TRY(sw_buffer_append(&index->runs, &run, sizeof run));
-        run.offset += bytes;
         run.first_page = run.end_page;
         bytes = 0;
     }
@@ -120,12 +120,10 @@ static sw_status turn_page(const shuffle_stream *self, reading_lane *own)
         own->morsel = NULL;
         return SW_OK;
     }
-    const uint32_t *blocks = (const uint32_t *)self->index->page_blocks.data;
-    const size_t size = (size_t)blocks[own->left.first_page++] * SW_DISK_BLOCK;
-    SW_NEED(self->stream.ctx, own->page = sw_page_new(self->stream.heap, size));
-    own->page->transfer = (sw_transfer){.file = own->file, .size = size, .offset = own->left.offset};
-    SW_TRY(sw_file_read_at(own->file, own->page->bytes, size, own->left.offset));
-    own->left.offset += size;
+    const sw_shuffle_page place = ((const sw_shuffle_page *)self->index->pages.data)[own->left.first_page++];
+    SW_NEED(self->stream.ctx, own->page = sw_page_new(self->stream.heap, place.size));
+    own->page->transfer = (sw_transfer){.file = own->file, .size = place.size, .offset = place.offset};
+    SW_TRY(sw_file_read_at(own->file, own->page->bytes, place.size, place.offset));
     return sw_page_unpack(self->stream.heap, &own->page, &own->decompressor);
 }
 

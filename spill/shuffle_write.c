@@ -1,5 +1,5 @@
 /* Copies pages as they are. Only where lanes must be merged into input order does it go chunk by chunk.
- * Memory: a page for each lane, and four bytes for each page written. */
+ * Memory: a page for each lane, and the place of each page written. */
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
@@ -19,20 +19,31 @@ typedef struct {
 } strand_cursor;
 
 typedef struct {
+    sw_buffer pages;
+    uint64_t rows;
+} written_bucket;
+
+struct sw_shuffle_writer {
     sw_heap *heap;
-    const sw_strand_set *set;
+    const char *path;
     sw_file *file;
     uint64_t offset;
-    sw_buffer page_blocks;
+    bool ordered;
+    written_bucket *buckets;
+    int bucket_count;
     sw_page_writer *packer;
     void *decompressor;
     strand_cursor *cursors;
+
+    /* While it appends. */
+    const sw_strand_set *set;
+    int bucket;
     sw_page *merged;
     sw_table *scratch;
-} copier;
+};
 
 /* cursor->page is NULL past the last. */
-static sw_status turn_page(copier *self, strand_cursor *cursor)
+static sw_status turn_page(sw_shuffle_writer *self, strand_cursor *cursor)
 {
     const sw_strand *strand = cursor->strand;
     const uint32_t number = cursor->next_page;
@@ -53,16 +64,17 @@ static sw_status turn_page(copier *self, strand_cursor *cursor)
     return SW_OK;
 }
 
-static sw_status put_page(copier *self, sw_page *page)
+static sw_status put_page(sw_shuffle_writer *self, sw_page *page)
 {
     SW_TRY(sw_check(self->set->ctx));
-    const uint32_t blocks = sw_page_pack(self->packer, page);
+    sw_page_pack(self->packer, page);
+    const sw_shuffle_page place = {self->offset, page->size};
     self->offset += page->size;
-    SW_TRY(sw_buffer_append(&self->page_blocks, &blocks, sizeof blocks));
+    SW_TRY(sw_buffer_append(&self->buckets[self->bucket].pages, &place, sizeof place));
     return sw_file_write(self->file, page->bytes, page->size);
 }
 
-static sw_status flush_merged(copier *self)
+static sw_status flush_merged(sw_shuffle_writer *self)
 {
     sw_page *page = self->merged;
     self->merged = NULL;
@@ -71,7 +83,7 @@ static sw_status flush_merged(copier *self)
     return status;
 }
 
-static sw_status put_chunks(copier *self, const char *chunks, size_t size)
+static sw_status put_chunks(sw_shuffle_writer *self, const char *chunks, size_t size)
 {
     if (self->merged && self->merged->size + size > self->merged->capacity)
         SW_TRY(flush_merged(self));
@@ -88,7 +100,7 @@ static int64_t next_morsel(const strand_cursor *cursor)
     return (int64_t)sw_load64(cursor->page->bytes + cursor->offset + offsetof(sw_chunk_header, morsel));
 }
 
-static sw_status merge_strands(copier *self)
+static sw_status merge_strands(sw_shuffle_writer *self)
 {
     for (;;) {
         strand_cursor *first = NULL;
@@ -108,14 +120,14 @@ static sw_status merge_strands(copier *self)
     }
 }
 
-static sw_status copy_bucket(copier *self, int bucket, bool ordered)
+static sw_status copy_bucket(sw_shuffle_writer *self)
 {
     const int lanes = self->set->ctx->lanes;
     for (int lane = 0; lane < lanes; lane++) {
         strand_cursor *cursor = &self->cursors[lane];
-        *cursor = (strand_cursor){.strand = &self->set->strands[bucket * lanes + lane]};
+        *cursor = (strand_cursor){.strand = &self->set->strands[self->bucket * lanes + lane]};
         SW_TRY(turn_page(self, cursor));
-        while (cursor->page && (!ordered || lanes == 1)) {
+        while (cursor->page && (!self->ordered || lanes == 1)) {
             /* A page that was decompressed has no room for its padding. */
             if (cursor->page->capacity % SW_DISK_BLOCK)
                 SW_TRY(put_chunks(self, cursor->page->bytes + SW_PAGE_HEADER,
@@ -127,47 +139,62 @@ static sw_status copy_bucket(copier *self, int bucket, bool ordered)
     return merge_strands(self);
 }
 
-static sw_status copy_buckets(copier *self, sw_partitioner *partitioner, int count, bool ordered)
+sw_status sw_shuffle_append(sw_shuffle_writer *self, sw_partitioner *partitioner)
 {
-    sw_shuffle_entry *entries = SW_NEW(self->heap, sw_shuffle_entry, count);
-    SW_NEED(self->set->ctx, entries);
-    for (int bucket = 0; bucket < count; bucket++) {
-        const size_t before = self->page_blocks.size;
-        entries[bucket] = (sw_shuffle_entry){.offset = self->offset,
-                                             .rows = sw_bucket_measure(partitioner, bucket).rows,
-                                             .sizes_offset = before};
-        SW_TRY(copy_bucket(self, bucket, ordered));
-        entries[bucket].page_count = (self->page_blocks.size - before) / sizeof(uint32_t);
-        sw_bucket_drop(partitioner, bucket);
+    const sw_strand_set *set = self->set = sw_partitioner_strands(partitioner);
+    SW_NEED(set->ctx, self->scratch = sw_table_new(set->heap, set->schema));
+    SW_TRY(sw_table_reserve(self->scratch, set->chunk_rows));
+    for (self->bucket = 0; self->bucket < self->bucket_count; self->bucket++) {
+        self->buckets[self->bucket].rows += sw_bucket_measure(partitioner, self->bucket).rows;
+        SW_TRY(copy_bucket(self));
+        sw_bucket_drop(partitioner, self->bucket);
     }
-    for (sw_shuffle_entry *entry = entries; entry < entries + count; entry++) {
-        entry->sizes_offset += self->offset;
-        entry->checksum = sw_checksum(entry, offsetof(sw_shuffle_entry, checksum));
-    }
-    SW_TRY(sw_buffer_append(&self->page_blocks, entries, (size_t)count * sizeof *entries));
-    return sw_file_write(self->file, self->page_blocks.data, self->page_blocks.size);
+    return SW_OK;
 }
 
-sw_status sw_shuffle_write(sw_partitioner *partitioner, int bucket_count, bool ordered, const char *path)
+sw_status sw_shuffle_publish(sw_shuffle_writer *self)
 {
-    const sw_strand_set *set = sw_partitioner_strands(partitioner);
-    sw_ctx *ctx = set->ctx;
-    sw_heap *heap = sw_heap_new(set->heap);
-    const char *attempt = heap ? sw_attempt_path(heap, path) : NULL;
-    SW_NEED(ctx, attempt);
+    sw_ctx *ctx = sw_heap_ctx(self->heap);
+    sw_shuffle_entry *entries = SW_NEW(self->heap, sw_shuffle_entry, self->bucket_count);
+    SW_NEED(ctx, entries);
+    for (int bucket = 0; bucket < self->bucket_count; bucket++) {
+        const sw_buffer *pages = &self->buckets[bucket].pages;
+        sw_shuffle_entry *entry = &entries[bucket];
+        *entry = (sw_shuffle_entry){self->buckets[bucket].rows, self->offset,
+                                    pages->size / sizeof(sw_shuffle_page),
+                                    sw_checksum(pages->data, pages->size), 0};
+        entry->checksum = sw_checksum(entry, offsetof(sw_shuffle_entry, checksum));
+        SW_TRY(sw_file_write(self->file, pages->data, pages->size));
+        self->offset += pages->size;
+    }
+    SW_TRY(sw_file_write(self->file, entries, (size_t)self->bucket_count * sizeof *entries));
+    sw_file_close(self->file);
+    return sw_attempt_publish(ctx, self->file->path, self->path);
+}
+
+sw_shuffle_writer *sw_shuffle_writer_new(sw_heap *parent, const char *path, int bucket_count, bool ordered)
+{
+    sw_ctx *ctx = sw_heap_ctx(parent);
+    sw_heap *heap = sw_heap_new(parent);
+    sw_shuffle_writer *self = SW_NEW(heap, sw_shuffle_writer, 1);
+    const char *attempt = self ? sw_attempt_path(heap, path) : NULL;
+    sw_spill_space *space = sw_spill_space_of(ctx);
+    if (!attempt || !space)
+        return NULL;
     const bool compresses = ctx->settings.spill_compression == SW_SPILL_ZSTD;
-    copier self = {.heap = heap,
-                   .set = set,
-                   .file = sw_file_open(heap, attempt, O_WRONLY | O_CREAT | O_EXCL),
-                   .page_blocks = {.heap = heap},
-                   .packer = sw_page_writer_new(heap, set->space, 0, compresses),
-                   .cursors = SW_NEW(heap, strand_cursor, ctx->lanes),
-                   .scratch = sw_table_new(heap, set->schema)};
-    SW_NEED(ctx, self.file && self.packer && self.cursors && self.scratch);
-    SW_TRY(sw_table_reserve(self.scratch, set->chunk_rows));
-    SW_TRY(copy_buckets(&self, partitioner, bucket_count, ordered));
-    sw_file_close(self.file);
-    return sw_attempt_publish(ctx, attempt, path);
+    *self = (sw_shuffle_writer){.heap = heap,
+                                .path = path,
+                                .file = sw_file_open(heap, attempt, O_WRONLY | O_CREAT | O_EXCL),
+                                .ordered = ordered,
+                                .buckets = SW_NEW(heap, written_bucket, bucket_count),
+                                .bucket_count = bucket_count,
+                                .packer = sw_page_writer_new(heap, space, 0, compresses),
+                                .cursors = SW_NEW(heap, strand_cursor, ctx->lanes)};
+    if (!self->file || !self->buckets || !self->packer || !self->cursors)
+        return NULL;
+    for (int bucket = 0; bucket < bucket_count; bucket++)
+        self->buckets[bucket].pages.heap = heap;
+    return self;
 }
 
 char *sw_shuffle_path(sw_heap *heap, const char *prefix, int number)

@@ -1,4 +1,5 @@
 /* Picks each row's bucket, for the partitioner. Memory: the partitioner's share. */
+#include "core/drive.h"
 #include "core/hash.h"
 #include "core/rank.h"
 #include "exec/eval.h"
@@ -10,8 +11,11 @@
 enum {
     HASH_DEPTH = 1 << 20, /* No operator goes so deep, so a bucket's rows spread out again in its task. */
     RANGES_PER_BUCKET = 2,
+    WAVES_BETWEEN_LOOKS = 4,
     GUESSED_ROWS = 1 << 20,
 };
+
+static const size_t ROUND_BYTES_MIN = 8 * SW_MIB, ROUND_BYTES_PER_BUCKET = 2 * SW_MIB;
 
 typedef struct {
     sw_evaluator *evaluator;
@@ -24,7 +28,6 @@ typedef struct {
     const sw_route *route;
     const sw_schema *schema;
     sw_partitioner *partitioner;
-    size_t memory;
     hashing_lane *lanes;
     sw_splitters *splitters;
 } sender;
@@ -79,13 +82,20 @@ static sw_status push(sw_sink *sink, int lane, int64_t morsel, const sw_batch *r
     return sw_partitioner_add(self->partitioner, lane, morsel, rows, buckets);
 }
 
-static sw_status start(sw_sink *sink, size_t memory)
+/* Empties the partitioner before it would spill, or once each bucket has enough for one good read. */
+static sw_status send_some(sender *self, sw_driver *driver, sw_shuffle_writer *writer)
 {
-    sender *self = (sender *)sink;
-    self->memory = memory;
-    self->partitioner = sw_partitioner_new(self->ctx->run, self->schema, self->route->bucket_count, memory,
-                                           self->route->ordered);
+    const sw_route *route = self->route;
+    const size_t memory = driver->sink_memory;
+    const size_t good = SW_MAX((size_t)route->bucket_count * ROUND_BYTES_PER_BUCKET, ROUND_BYTES_MIN);
+    self->partitioner =
+        sw_partitioner_new(self->ctx->run, self->schema, route->bucket_count, memory, route->ordered);
     SW_NEED(self->ctx, self->partitioner);
+    while (driver->input && sw_partitioner_measure(self->partitioner).stored_bytes < SW_MIN(good, memory / 4))
+        SW_TRY(sw_driver_run(driver, &self->sink, WAVES_BETWEEN_LOOKS));
+    SW_TRY(sw_partitioner_seal(self->partitioner, memory));
+    SW_TRY(sw_shuffle_append(writer, self->partitioner));
+    sw_partitioner_free(self->partitioner);
     return SW_OK;
 }
 
@@ -143,16 +153,20 @@ static sw_status prepare_ranges(sender *self)
 
 sw_status sw_send(sw_ctx *ctx, sw_stream *rows, const sw_route *route, const char *path)
 {
-    static const sw_sink_class ops = {.start = start, .push = push};
+    static const sw_sink_class ops = {.push = push};
     SW_NEED(ctx, rows && path);
     sender self = {.sink = {&ops, SIZE_MAX}, .ctx = ctx, .route = route, .schema = rows->schema};
     if (route->bucket_count > 1 && route->hashed_count)
         SW_TRY(prepare_hashing(&self));
     if (route->bucket_count > 1 && route->ranged_count)
         SW_TRY(prepare_ranges(&self));
-    SW_TRY(sw_drive(ctx, rows, &self.sink));
-    SW_TRY(sw_partitioner_seal(self.partitioner, self.memory));
-    return sw_shuffle_write(self.partitioner, route->bucket_count, route->ordered, path);
+    sw_shuffle_writer *writer = sw_shuffle_writer_new(ctx->run, path, route->bucket_count, route->ordered);
+    SW_NEED(ctx, writer);
+    sw_driver driver;
+    SW_TRY(sw_driver_start(&driver, ctx, rows, SIZE_MAX));
+    while (driver.input)
+        SW_TRY(send_some(&self, &driver, writer));
+    return sw_shuffle_publish(writer);
 }
 
 typedef struct {

@@ -117,6 +117,8 @@ static sw_status append_direct(sw_appender *self, const char *bytes, size_t size
 static sw_status append_cached(sw_appender *self, const char *bytes, size_t size)
 {
     self->size += size;
+    if (self->is_temporary)
+        return sw_file_write(self->file, bytes, size);
     if (self->file->seekable)
         return sw_file_write_at(self->file, bytes, size, self->size - size);
     self->file->ctx->cannot_restart = true;
@@ -128,7 +130,7 @@ sw_status sw_append(sw_appender *self, const char *bytes, size_t size)
     if (!size)
         return SW_OK;
     const uint64_t room = cached_bytes(self) - self->size;
-    if (self->file->seekable && !self->tried_direct && size > room) {
+    if (self->file->seekable && !self->is_temporary && !self->tried_direct && size > room) {
         SW_TRY(append_cached(self, bytes, room));
         SW_TRY(start_direct(self));
         bytes += room;

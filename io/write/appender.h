@@ -10,6 +10,7 @@ typedef struct {
     sw_file *file;
     size_t memory;         /* For writes under way. */
     uint64_t bytes_before; /* In the earlier files of the same output. */
+    bool is_temporary;
     uint64_t size;
     bool tried_direct;
     struct sw_direct_writes *direct;

@@ -57,7 +57,9 @@ sw_writer *sw_piece_writer_new(sw_heap *heap, const sw_file_format *format, cons
 {
     static const sw_file_format piece = {.name = "piece", .new_encoder = new_piece_encoder};
     const piece_options *both = sw_copy(heap, &(piece_options){*options, format}, sizeof *both);
-    return both ? sw_writer_new(heap, &piece, &both->options, file, keep_order) : NULL;
+    sw_split split = sw_one_file(file);
+    split.is_temporary = true;
+    return both && file ? sw_split_writer_new(heap, &piece, &both->options, &split, keep_order) : NULL;
 }
 
 static sw_status copy_bytes(sw_write_target *target, sw_file *piece, uint64_t at, uint64_t end, char *space)
@@ -78,6 +80,8 @@ static sw_status append_piece(sw_write_target *target, sw_heap *heap, const char
     char *space = piece ? sw_alloc(heap, COPY_BYTES) : NULL;
     SW_NEED(ctx, space);
     uint64_t records_size = 0, copied = 0;
+    if (!piece->size)
+        return SW_OK;
     SW_ASSERT(ctx, piece->size >= sizeof records_size);
     const uint64_t records_end = piece->size - sizeof records_size;
     SW_TRY(sw_file_read_at(piece, &records_size, sizeof records_size, records_end));

@@ -6,7 +6,7 @@
 
 #include "io/writer.h"
 
-/* As sw_writer_new. */
+/* As sw_writer_new, but no rows leave the file empty. */
 sw_writer *sw_piece_writer_new(sw_heap *heap, const sw_file_format *format, const sw_write_options *options,
                                sw_file *file, bool keep_order);
 

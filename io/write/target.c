@@ -12,8 +12,10 @@ sw_status sw_target_open(sw_write_target *target, const sw_buffer *key)
     target->parked = NULL;
     SW_TRY(sw_split_key_copy(&target->key, key));
     sw_split_key_unpack(key, target->split.key_count, values);
-    target->output =
-        (sw_appender){.heap = heap, .memory = target->write_memory, .bytes_before = target->total_bytes};
+    target->output = (sw_appender){.heap = heap,
+                                   .memory = target->write_memory,
+                                   .bytes_before = target->total_bytes,
+                                   .is_temporary = target->split.is_temporary};
     SW_TRY(target->split.open(target->split.arg, values, &target->output.file));
 
     sw_buffer header = {.heap = heap};

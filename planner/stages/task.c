@@ -3,6 +3,8 @@
 #include "planner/stages/stage.h"
 #include "spill/shuffle.h"
 
+enum { SLICES = 32, SAMPLED_SLICES = 4, SLICED_ROWS_MIN = 4 << 20 };
+
 int sw_stages_count(const sw_stages *stages)
 {
     return (int)(stages->list.size / sizeof(sw_cut_stage *));
@@ -85,6 +87,24 @@ sw_stream *sw_stages_open(sw_stages *stages, const char *directory, int part)
     return open_part(stages, sw_stage_at(stages, sw_stages_count(stages) - 1), part);
 }
 
+/* Where every slice of a large part is as good as another, a few of them make the sample. */
+static sw_stream *open_for_sample(sw_stages *stages, const sw_cut_stage *stage, int part)
+{
+    sw_node *leaf = stage->root;
+    while (leaf->kind == SW_NODE_PROJECT)
+        leaf = leaf->inputs[0];
+    const sw_source *source = leaf->kind == SW_NODE_SCAN && !leaf->scan.predicate ? leaf->scan.source : NULL;
+    if (!source || !source->format->filters || source->row_count / leaf->parts < SLICED_ROWS_MIN)
+        return open_part(stages, stage, part);
+    const int parts = leaf->parts * SLICES;
+    for (sw_node *node = stage->root; node; node = node == leaf ? NULL : node->inputs[0])
+        node->parts = parts;
+    sw_stream *slices[SAMPLED_SLICES];
+    for (int i = 0; i < SAMPLED_SLICES; i++)
+        slices[i] = open_part(stages, stage, part * SLICES + (i + 1) * (SLICES / SAMPLED_SLICES) - 1);
+    return sw_concat(slices, SAMPLED_SLICES);
+}
+
 static sw_stream *sample(const sw_stages *stages, const sw_cut_stage *stage, sw_stream *rows)
 {
     int *columns = SW_NEW(stages->heap, int, stage->sampled.count);
@@ -97,7 +117,7 @@ sw_status sw_stages_run(sw_stages *stages, const char *directory, int number, in
 {
     stages->directory = directory;
     const sw_cut_stage *stage = sw_stage_at(stages, number);
-    sw_stream *rows = open_part(stages, stage, part);
+    sw_stream *rows = (stage->sampled.count ? open_for_sample : open_part)(stages, stage, part);
     if (stage->grouping)
         rows = sw_partial_states(rows, *stage->grouping, part);
     else if (stage->tags)
