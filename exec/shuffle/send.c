@@ -60,7 +60,11 @@ static void range_rows(const sender *self, const sw_batch *rows, uint16_t *bucke
 {
     const uint32_t ranges = (uint32_t)sw_splitters_bucket_count(self->splitters);
     const uint32_t scale = ((uint32_t)self->route->bucket_count << 16) / ranges;
-    sw_splitters_route(self->splitters, rows, buckets);
+    const int count = self->route->ranged_count;
+    sw_vector keys[count];
+    for (int key = 0; key < count; key++)
+        keys[key] = rows->columns[self->route->ranged[key].column];
+    sw_splitters_route(self->splitters, &(sw_batch){keys, count, rows->rows}, buckets);
     for (size_t row = 0; row < rows->rows; row++)
         buckets[row] = (uint16_t)(buckets[row] * scale >> 16);
 }
@@ -125,16 +129,11 @@ static sw_status prepare_ranges(sender *self)
     const size_t memory = ctx->settings.memory / 4, lane_memory = 2 * SW_MIB;
     if (!route->sample->row_estimate)
         return SW_OK;
-    /* The splitters read the sample through the keys' places in the rows, so it is spread over those. */
-    int *columns = SW_NEW(ctx->run, int, self->schema->count);
-    SW_NEED(ctx, columns);
-    int width = 0;
-    for (int key = 0; key < route->ranged_count; key++) {
-        columns[route->ranged[key].column] = key;
-        width = SW_MAX(width, route->ranged[key].column + 1);
-    }
-    sw_cursor cursor = {.stream = sw_pick(route->sample, columns, width), .memory = memory};
-    SW_NEED(ctx, cursor.stream);
+    sw_sort_key *keys = sw_leading_keys(ctx->run, route->ranged_count, 0);
+    SW_NEED(ctx, keys);
+    for (int key = 0; key < route->ranged_count; key++)
+        keys[key].descending = route->ranged[key].descending;
+    sw_cursor cursor = {.stream = route->sample, .memory = memory};
     sw_partitioner *spool =
         sw_partitioner_new(ctx->run, cursor.stream->schema, 1, lane_memory * (size_t)ctx->lanes, false);
     SW_NEED(ctx, spool);
@@ -143,7 +142,7 @@ static sw_status prepare_ranges(sender *self)
     SW_TRY(sw_check(ctx));
     SW_TRY(sw_partitioner_seal(spool, SIZE_MAX));
     self->splitters =
-        sw_splitters_new(ctx->run, spool, 0, self->schema, (sw_key_list){route->ranged, route->ranged_count},
+        sw_splitters_new(ctx->run, spool, 0, route->sample->schema, (sw_key_list){keys, route->ranged_count},
                          RANGES_PER_BUCKET * route->bucket_count, memory);
     SW_NEED(ctx, self->splitters);
     sw_partitioner_free(spool);

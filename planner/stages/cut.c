@@ -54,7 +54,8 @@ static branch read_stage(sw_stages *cut, const sw_cut_stage *from, const sw_sche
                          double bytes)
 {
     sw_inlet *inlet = from ? SW_NEW(cut->heap, sw_inlet, 1) : NULL;
-    const char *label = inlet ? sw_format(cut->heap, "stage %d", from->number + 1) : NULL;
+    const char *verb = from && from->grouping ? "and merge " : "";
+    const char *label = inlet ? sw_format(cut->heap, "%sstage %d", verb, from->number + 1) : NULL;
     sw_node *node = label ? sw_node_new(cut->heap, SW_NODE_EXTERNAL, schema, NULL, 0) : NULL;
     if (!node)
         return FAILED;
@@ -385,7 +386,7 @@ static branch cut_node(sw_stages *cut, sw_node *node, branch *inputs)
 /* Each reader of a shared node gets an inlet of its own, so that every stage is a tree. */
 static branch take(sw_stages *cut, branch rows, bool is_shared)
 {
-    if (!is_shared)
+    if (!is_shared || !rows.node)
         return rows;
     return read_stage(cut, ((const sw_inlet *)rows.node->external)->from, rows.node->schema, true,
                       rows.bytes);
@@ -423,10 +424,13 @@ sw_stages *sw_cut_graph(sw_heap *heap, sw_graph graph, sw_row_order order, const
     for (int at = 0; at < graph.count; at++) {
         sw_node *node = graph.nodes[at];
         branch *inputs = SW_NEW(heap, branch, node->input_count);
-        for (int i = 0; inputs && i < node->input_count; i++)
-            inputs[i] = take(cut, made[node->inputs[i]->index], node->inputs[i]->readers > 1);
-        if (!inputs || cut->ctx->status != SW_OK)
+        if (!inputs)
             return NULL;
+        for (int i = 0; i < node->input_count; i++) {
+            inputs[i] = take(cut, made[node->inputs[i]->index], node->inputs[i]->readers > 1);
+            if (!inputs[i].node)
+                return NULL;
+        }
         made[at] = cut_node(cut, node, inputs);
         if (node->readers > 1)
             made[at] = keep(cut, made[at]);

@@ -115,6 +115,19 @@ static sw_status list_files(spread *self)
     return SW_OK;
 }
 
+static sw_status pass_settings(spread *self)
+{
+    sw_settings *settings = &self->order.settings;
+    *settings = self->ctx->settings;
+    settings->spill_max_bytes = self->step->job->resources.spill_max_bytes;
+    const char **directories = SW_NEW(self->ctx->run, const char *, settings->spill_dir_count);
+    SW_NEED(self->ctx, directories);
+    for (int i = 0; i < settings->spill_dir_count; i++)
+        SW_NEED(self->ctx, directories[i] = workers_path(self, settings->spill_dirs[i]));
+    settings->spill_dirs = directories;
+    return SW_OK;
+}
+
 static sw_status prepare_order(spread *self)
 {
     sw_ctx *ctx = self->ctx;
@@ -123,11 +136,10 @@ static sw_status prepare_order(spread *self)
     SW_TRY(sw_plan_write_wire(step->plan, "/", &wire));
     SW_TRY(sw_buffer_append(&wire, "", 1));
     self->order.wire = wire.data;
-    self->order.settings = ctx->settings;
-    self->order.settings.spill_max_bytes = step->job->resources.spill_max_bytes;
     self->order.job.params = step->job->params;
     self->order.signature = self->stages ? sw_cut_signature(step->plan, self->stages) : 0;
     SW_TRY(read_path_map(self));
+    SW_TRY(pass_settings(self));
     SW_TRY(list_files(self));
 
     const char *place = step->job->cluster.shuffle_dir;

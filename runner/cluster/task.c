@@ -165,6 +165,10 @@ static sw_status run_task(task *self, const char *path)
     SW_TRY(check_visible(ctx, path, self->directory, "the shuffle directory"));
     order->settings = ctx->settings;
     SW_TRY(sw_order_read(ctx->heap, path, order));
+    if (!order->settings.spill_dir_count) {
+        order->settings.spill_dirs = ctx->settings.spill_dirs;
+        order->settings.spill_dir_count = ctx->settings.spill_dir_count;
+    }
     ctx->settings = order->settings;
     step->path_map = order->path_map;
     const char *finished =

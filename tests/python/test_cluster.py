@@ -133,6 +133,20 @@ def test_random_plans_give_the_local_answer(cluster, monkeypatch):
             monkeypatch.delenv("SPILLWAY_DEBUG")
 
 
+@pytest.mark.parametrize("name", ["t.csv", "t.csv.gz", "t.jsonl", "t.swt"])
+def test_each_format_is_read_in_parts(cluster, sources, name):
+    notes = 'concat_str([col("token"), lit("\\"\\n1,"), col("region")]).alias("note")'
+    frame(sources + f'visits.select(["id", {notes}])').write(name, spill_compression="zstd")
+    plan = sw.scan(name).sort("note")
+    found = plan.collect_distributed(cluster.client, memory="32MiB", spill_compression="zstd", spill_dir=".")
+    assert pa.table(found) == pa.table(plan.collect())
+
+
+def test_watch_runs_on_workers(cluster, sources):
+    plan = frame(sources + ORDERED["top"])
+    assert pa.table(sw.jupyter.watch(plan, workers=cluster.client)) == pa.table(plan.collect())
+
+
 def test_explain_shows_stages_and_reasons(cluster, sources):
     def explained(name):
         return frame(sources + (ORDERED | UNORDERED)[name]).explain(workers=cluster.client)
