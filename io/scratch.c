@@ -40,7 +40,8 @@ uint64_t sw_scratch_room(const sw_ctx *ctx)
 sw_status sw_scratch_charge(sw_file *file, uint64_t bytes)
 {
     sw_ctx *ctx = file->ctx;
-    const uint64_t quota = ctx->settings.spill_max_bytes, used = ctx->scratch_bytes += bytes;
+    const uint64_t quota = ctx->settings.spill_max_bytes;
+    const uint64_t used = atomic_fetch_add(&ctx->scratch_bytes, bytes) + bytes;
     file->charged += bytes;
     if (quota && used > quota)
         return sw_fail(ctx, SW_IO,
