@@ -139,7 +139,8 @@ static written write_files(sw_ctx *ctx, const recipe *made)
 {
     written result = {.ctx = ctx, .recipe = made};
     sw_stream *stream = &new_maker(ctx, *made)->stream;
-    const sw_split split = {made->key_rows > 0, 0, open_next, close_last, &result};
+    const sw_split split = {
+        .key_count = made->key_rows > 0, .open = open_next, .close = close_last, .arg = &result};
     const sw_write_options options = {.schema = stream->schema};
     sw_writer *writer = sw_split_writer_new(ctx->run, &sw_native_format, &options, &split, made->keep_order);
     assert_ok(ctx, sw_drive(ctx, stream, &writer->sink));
