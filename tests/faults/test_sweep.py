@@ -170,4 +170,4 @@ def test_a_restart_takes_no_half_read_input_for_the_whole(plan, inputs):
         else:
             assert "memory" in message
 
-    in_parallel(check, range(allocations))
+    in_parallel(check, range(0, allocations, 10 if SANITIZED else 1))
