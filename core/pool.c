@@ -169,7 +169,7 @@ static bool retire_enough(sw_pool *pool)
 {
     const size_t page = (size_t)getpagesize();
     /* The smallest first, since they are the least use. */
-    for (int bin = bin_of(4 * page); bin < SW_POOL_BINS; bin++) {
+    for (int bin = bin_of(2 * page); bin < SW_POOL_BINS; bin++) {
         while (pool->bins[bin] && pool->retired_bytes < pool->annex_bytes) {
             const size_t wanted = pool->annex_bytes - pool->retired_bytes + 2 * page;
             sw_block *block = cut(pool, pool->bins[bin], SW_MIN(wanted, pool->bins[bin]->size));

@@ -244,10 +244,12 @@ static sw_status open_page(sw_partitioner *partitioner, int lane, int bucket, si
     sw_ctx *ctx = partitioner->set.ctx;
     lane_state *state = partitioner->lanes[lane];
     SW_TRY(close_page(partitioner, lane, bucket));
-    /* A bucket's first pages are small, so that a small input touches little memory. */
-    const size_t grown = 2 * partitioner->chunk_bound + 2 * strand_of(partitioner, bucket, lane)->bytes;
-    const size_t capacity = sw_round_up(
-        SW_MAX(SW_PAGE_HEADER + needed, SW_MIN(grown, partitioner->set.page_size)), SW_DISK_BLOCK);
+    /* A bucket's first pages are small, so that a small input touches little memory. Where full ones are
+     * not much larger, that would only leave holes in the pool. */
+    const size_t full = partitioner->set.page_size;
+    const size_t first = full < PAGE_BYTES_GOOD ? full : 2 * partitioner->chunk_bound;
+    const size_t grown = SW_MIN(first + 2 * strand_of(partitioner, bucket, lane)->bytes, full);
+    const size_t capacity = sw_round_up(SW_MAX(SW_PAGE_HEADER + needed, grown), SW_DISK_BLOCK);
     if (capacity > (size_t)SW_PAGE_BLOCKS_MAX * SW_DISK_BLOCK)
         return sw_fail(ctx, SW_DATA, "a row of %zu MiB is larger than a row may be (%zu MiB)",
                        needed / SW_MIB, SW_ROW_BYTES_MAX / SW_MIB);

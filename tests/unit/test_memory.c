@@ -2,31 +2,36 @@
 
 #include "core/buffer.h"
 
-static void a_scattered_pool_still_gives_all_that_is_free(void **state)
+static void check_scattered_pool(int count)
 {
-    (void)state;
-    enum { BLOCKS = 400 };
     sw_ctx *ctx = new_test_ctx((sw_settings){.memory = 32 * SW_MIB});
-    const size_t before = sw_memory_free(ctx), size = before / BLOCKS - 256;
-    char *blocks[BLOCKS];
-    for (int i = 0; i < BLOCKS; i++) {
+    const size_t before = sw_memory_free(ctx), size = before / (size_t)count - 256;
+    char *blocks[count];
+    for (int i = 0; i < count; i++) {
         blocks[i] = sw_alloc(ctx->run, size);
         assert_non_null(blocks[i]);
         memset(blocks[i], i, size);
     }
-    for (int i = 0; i < BLOCKS; i += 2)
+    for (int i = 0; i < count; i += 2)
         sw_free(blocks[i]);
     char *large = sw_alloc(ctx->run, before / 3);
     assert_non_null(large);
     memset(large, 0xff, before / 3);
     assert_null(sw_alloc(ctx->run, before / 3));
     assert_int_equal(ctx->status, SW_NO_MEMORY);
-    for (int i = 1; i < BLOCKS; i += 2)
+    for (int i = 1; i < count; i += 2)
         assert_true(blocks[i][0] == (char)i && blocks[i][size - 1] == (char)i);
     assert_ok(ctx, sw_ctx_reset(ctx));
     assert_int_equal(sw_memory_free(ctx), before);
     assert_non_null(sw_alloc(ctx->run, before - 64 * SW_KIB));
     sw_ctx_free(ctx);
+}
+
+static void a_scattered_pool_still_gives_what_is_free(void **state)
+{
+    (void)state;
+    check_scattered_pool(400);
+    check_scattered_pool(1600); /* Holes of only a few pages. */
 }
 
 static void blocks_never_overlap(void **state)
@@ -100,7 +105,7 @@ static void an_arena_reuses_its_chunks(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(a_scattered_pool_still_gives_all_that_is_free),
+        cmocka_unit_test(a_scattered_pool_still_gives_what_is_free),
         cmocka_unit_test(blocks_never_overlap),
         cmocka_unit_test(a_heap_releases_children_first_and_the_newest_first),
         cmocka_unit_test(an_arena_reuses_its_chunks),
