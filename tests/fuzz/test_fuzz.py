@@ -1,4 +1,4 @@
-"""Changed samples must never crash a reader. What libFuzzer has found is kept in findings/, as TARGET-CAUSE."""
+"""Changed samples must never crash a reader. Keep what libFuzzer finds in findings/, as TARGET-CAUSE."""
 
 import os
 import random
