@@ -25,6 +25,7 @@ pq_leaf *sw_pq_leaf_new(sw_heap *heap, pq_workspace *work)
     leaf->work = work;
     leaf->body.heap = leaf->dictionary_text.heap = leaf->dictionary_entries.heap = leaf->decoder.text.heap =
         heap;
+    leaf->stream.values.heap = heap;
     sw_column_init(&leaf->out, heap, SW_INTS);
     return leaf;
 }
@@ -104,6 +105,10 @@ sw_status sw_pq_leaf_turn_page(pq_leaf *leaf)
         leaf->passed = 0;
         leaf->page_number++;
         leaf->is_loaded = leaf->has_started_values = false;
+        size_t stream_bytes;
+        SW_TRY(sw_pq_page_stream_bytes(&leaf->work->input, leaf->codec, leaf->node->value.physical,
+                                       &leaf->page, &stream_bytes));
+        leaf->is_streamed = stream_bytes;
     }
     return SW_OK;
 }
@@ -187,7 +192,12 @@ static sw_status load_page(pq_leaf *leaf)
     if (leaf->is_loaded)
         return SW_OK;
     const pq_page *page = &leaf->page;
-    SW_TRY(read_body(leaf, page, &leaf->body));
+    const int level_kinds = (leaf->node->repetition > 0) + (leaf->node->definition > 0);
+    if (leaf->is_streamed)
+        SW_TRY(sw_pq_page_stream_start(&leaf->stream, &leaf->work->input, leaf->name, page, level_kinds,
+                                       &leaf->body));
+    else
+        SW_TRY(read_body(leaf, page, &leaf->body));
     leaf->values = (sw_str){leaf->body.data, leaf->body.size};
     leaf->is_loaded = start_levels(leaf, leaf->node->repetition, page->repetition_encoding,
                                    page->repetition_size, &leaf->repetition_runs) &&
@@ -269,9 +279,15 @@ static sw_status decode_values(pq_leaf *leaf, size_t count, void *values)
     return decoded(leaf, &leaf->decoder, sw_pq_decode(&leaf->decoder, count, values));
 }
 
-/* Lowers *count so that the prefixes of that many values stay within the budget. */
-static sw_status limit_text(pq_leaf *leaf, size_t *count)
+/* Lowers *count to the values that a stream has at hand, or whose prefixes stay within the budget. */
+static sw_status limit_step(pq_leaf *leaf, size_t *count)
 {
+    if (leaf->is_streamed) {
+        SW_TRY(load_page(leaf));
+        SW_TRY(start_values(leaf));
+        const size_t width = leaf->node->value.physical == PQ_BYTE_ARRAY ? 0 : leaf->node->value.width;
+        return sw_pq_page_stream_fill(&leaf->stream, width, &leaf->decoder.rest, count);
+    }
     if (leaf->page.encoding != PQ_DELTA_STRINGS)
         return SW_OK;
     SW_TRY(load_page(leaf));
@@ -285,7 +301,7 @@ static sw_status catch_up(pq_leaf *leaf)
 {
     while (leaf->passed) {
         size_t step = SW_MIN(leaf->passed, PQ_STEP), present;
-        SW_TRY(limit_text(leaf, &step));
+        SW_TRY(limit_step(leaf, &step));
         SW_TRY(read_levels(leaf, step, leaf->work->valid, &present));
         leaf->passed -= step;
         if (!present)
@@ -303,7 +319,9 @@ sw_status sw_pq_leaf_ready(pq_leaf *leaf, size_t *count)
 {
     SW_TRY(sw_pq_leaf_turn_page(leaf));
     *count = SW_MIN(*count, leaf->left);
-    return limit_text(leaf, count);
+    if (leaf->is_streamed)
+        SW_TRY(catch_up(leaf));
+    return limit_step(leaf, count);
 }
 
 sw_status sw_pq_leaf_pass(pq_leaf *leaf, uint64_t count)
@@ -426,24 +444,27 @@ sw_status sw_pq_measure_needs(pq_window *window, uint64_t pages_end, const pq_ch
                               pq_page_needs *needs)
 {
     *needs = (pq_page_needs){0};
-    size_t dictionary = 0;
+    size_t dictionary = 0, stream = 0;
     uint64_t offset = chunk->pages.offset;
     for (int64_t left = chunk->is_foreign ? 0 : chunk->entries; left > 0 && pages; pages--) {
         pq_page page;
         SW_TRY(sw_check(window->file->ctx));
         SW_TRY(sw_pq_read_page_header(window, NULL, offset, pages_end, 256, &page));
         offset = page.body.offset + page.body.size;
-        if (chunk->codec != PQ_UNCOMPRESSED)
+        size_t stream_bytes;
+        SW_TRY(sw_pq_page_stream_bytes(window, chunk->codec, chunk->physical, &page, &stream_bytes));
+        stream = SW_MAX(stream, stream_bytes);
+        if (chunk->codec != PQ_UNCOMPRESSED && !stream_bytes)
             needs->stored = SW_MAX(needs->stored, page.body.size);
         if (is_data(&page)) {
             left -= (int64_t)page.entries;
-            needs->held = SW_MAX(needs->held, page.plain_size);
+            needs->held = SW_MAX(needs->held, stream_bytes ? 0 : page.plain_size);
             needs->page_entries = SW_MAX(needs->page_entries, page.entries);
         } else if (page.kind == PQ_DICTIONARY_PAGE) {
             const bool has_text = chunk->physical >= PQ_BYTE_ARRAY;
             dictionary = has_text ? page.plain_size + page.entries * sizeof(sw_str) : page.entries * 8;
         }
     }
-    needs->held += dictionary;
+    needs->held += dictionary + stream;
     return SW_OK;
 }

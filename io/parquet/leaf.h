@@ -1,10 +1,11 @@
 /* Reads one column chunk, page by page. It counts in entries: values, nulls and empty lists.
- * Memory: one plain page, the dictionary, and one vector. A page is not read until a value of it is
- * wanted, so passing over a whole page costs only its header. */
+ * Memory: one plain page or its stream, the dictionary, and one vector. A page is not read until a value
+ * of it is wanted, so passing over a whole page costs only its header. */
 #pragma once
 
 #include "io/parquet/decompress.h"
 #include "io/parquet/layout.h"
+#include "io/parquet/page_stream.h"
 #include "io/parquet/values.h"
 
 /* What the leaves of one lane share. */
@@ -38,8 +39,9 @@ typedef struct {
     pq_page page;
     int64_t page_number;
     size_t left, passed; /* Entries of this page: still to come, and passed but not decoded. */
-    bool is_loaded, has_started_values;
-    sw_buffer body;
+    bool is_loaded, has_started_values, is_streamed;
+    sw_buffer body; /* Only the levels, if it is streamed. */
+    pq_page_stream stream;
     sw_str values;
     pq_runs definition_runs, repetition_runs;
     pq_decoder decoder;

@@ -162,6 +162,36 @@ def test_large_pages_fit_the_least_memory():
     refused('scan("t.parquet")', 74, "quota", flags=("--memory", "32MiB", "--spill-max", "1MiB"))
 
 
+def test_a_zstd_page_larger_than_the_memory_is_streamed():
+    text = "CASE WHEN i % 7 > 0 THEN repeat(md5(i::VARCHAR), CASE WHEN i < 3000 THEN 300 ELSE i % 9 END) END"
+    duckdb.sql(f"COPY (SELECT i, {text} s FROM range(100000) t(i)) TO 't.parquet' (COMPRESSION zstd)")
+    assert pq.read_metadata("t.parquet").row_group(0).column(1).total_uncompressed_size > 32 << 20
+    bounded('scan("t.parquet")', "out.parquet", 32, "--spill-max", "1MiB")
+    assert pq.read_table("out.parquet").equals(pq.read_table("t.parquet"))
+    few = read('scan("t.parquet").filter(col("i") % 9001 == 5)', "--memory", "32MiB")
+    assert few.equals(pq.read_table("t.parquet").take(list(range(5, 100000, 9001))))
+
+
+def test_streamed_pages_of_every_type():
+    table = every_type(3000)
+    pq.write_table(table, "t.parquet", compression="zstd", use_dictionary=False, data_page_size=5000)
+    same(read('scan("t.parquet")', env=STAGED), table)
+
+
+def test_damage_to_a_streamed_page_is_refused_or_harmless():
+    table = pa.table({"s": [str(n) * (n % 40) or None for n in range(300)], "n": range(300)})
+    pq.write_table(table, "good.parquet", compression="zstd", use_dictionary=False, write_statistics=False)
+    good, rng, codes = Path("good.parquet").read_bytes(), random.Random(1), set()
+    for _ in range(100):
+        data = bytearray(good)
+        data[rng.randrange(len(data) // 2)] ^= 1 << rng.randrange(8)
+        Path("t.parquet").write_bytes(data)
+        done = save('scan("t.parquet")', "out.parquet", code=None, env=STAGED)
+        assert "t.parquet" in done.err if done.code else pq.read_metadata("out.parquet").num_rows == 300
+        codes.add(done.code)
+    assert codes == {0, 65}
+
+
 def test_many_columns_fit_the_least_memory_in_long_row_groups():
     rng = random.Random(1)
     noise = pa.array([rng.choice([None, rng.getrandbits(60)]) for _ in range(3000)])
