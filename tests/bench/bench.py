@@ -1,4 +1,4 @@
-"""Times Spillway beside DuckDB and Polars on the same files, and checks each answer against DuckDB's."""
+"""Times Spillway beside DuckDB and Polars on the same files, and checks each answer against a peer's."""
 
 import argparse
 import json
@@ -10,14 +10,16 @@ import statistics
 import subprocess
 import sys
 import tempfile
-import time
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import duckdb
 from chart import draw
+from engines import duckdb_source
+from formats import format_jobs
 from overheads import report_overheads
-from suites import Job, all_jobs
+from suites import Job, suite_jobs
 
 HERE = Path(__file__).resolve().parent
 BINARY = os.environ.get("SPILLWAY", str(HERE.parent.parent / "build/spillway"))
@@ -27,16 +29,16 @@ BINARY = os.environ.get("SPILLWAY", str(HERE.parent.parent / "build/spillway"))
 class Run:
     seconds: float  # Infinite if it failed.
     peak_mib: float
-    printed: str
+    error: str
 
 
-def timed(command: list[str], scratch: Path) -> Run:
+def timed(request: dict[str, Any], scratch: Path) -> Run:
     report = scratch / "peak"
-    start = time.perf_counter()
     wrapper = ["/usr/bin/time", "-f", "%M", "-o", str(report), "timeout", "60"]
+    command = [sys.executable, str(HERE / "engines.py"), json.dumps(request)]
     done = subprocess.run(wrapper + command, capture_output=True, text=True, check=False)
-    seconds = math.inf if done.returncode else time.perf_counter() - start
-    return Run(seconds, int(report.read_text().split()[-1]) / 1024, done.stderr if done.returncode else done.stdout)
+    peak_mib = int(report.read_text().split()[-1]) / 1024
+    return Run(math.inf, peak_mib, done.stderr) if done.returncode else Run(float(done.stdout), peak_mib, "")
 
 
 def fresh_output(job: Job, scratch: Path, engine: str) -> Path:
@@ -49,28 +51,29 @@ def run_peer(engine: str, job: Job, inputs: dict[str, str], scratch: Path, threa
     """DuckDB gets twice the memory whenever it runs out. Polars has no limit."""
     request = {"engine": engine, "sql": job.sql, "options": job.options, "inputs": inputs, "threads": threads}
     request |= {"memory": memory, "out": str(fresh_output(job, scratch, engine))}
-    run = timed([sys.executable, str(HERE / "peer.py"), json.dumps(request)], scratch)
-    if "Out of Memory" in run.printed and memory < 8192:
+    run = timed(request, scratch)
+    if "Out of Memory" in run.error and memory < 8192:
         return run_peer(engine, job, inputs, scratch, threads, 2 * memory)
-    return run if math.isinf(run.seconds) else Run(float(run.printed), run.peak_mib, "")
+    return run
 
 
 def convert(source: str | Path, target: Path) -> None:
     subprocess.run([BINARY, "run", "-q", "-e", f'scan("{source}")', "-o", target], check=True)
 
 
-def run_spillway(job: Job, inputs: dict[str, str], scratch: Path, threads: int, memory: int) -> Run:
+def run_spillway(job: Job, inputs: dict[str, str], scratch: Path, args: argparse.Namespace) -> Run:
     out = target = fresh_output(job, scratch, "spillway")
-    flags = ["--threads", str(threads), "--memory", f"{memory}MiB", "--spill-dir", str(scratch)]
+    settings = {"threads": args.threads, "memory": f"{args.memory}MiB", "spill_dir": str(scratch)}
     if "partition_by" in job.options:
-        flags += ["--partition-by", job.options["partition_by"][0], "--mode", "replace"]
+        settings |= {"partition_by": job.options["partition_by"][0], "mode": "replace"}
     if "merge" in job.options:
         table, key = job.options["merge"]
         target = out.with_suffix(".swt")
         convert(inputs[table], target)
-        flags += ["--mode", "merge", "--key", key]
+        settings |= {"mode": "merge", "key": key}
     plan = "".join(f'{name} = scan("{path}")\n' for name, path in inputs.items()) + job.plan
-    run = timed([BINARY, "run", "-q", "-e", plan, "-o", str(target), *flags], scratch)
+    request = {"engine": args.interface, "program": BINARY, "plan": plan, "out": str(target), "settings": settings}
+    run = timed(request, scratch)
     if target != out:
         convert(target, out)
     return run
@@ -78,8 +81,9 @@ def run_spillway(job: Job, inputs: dict[str, str], scratch: Path, threads: int, 
 
 def digest(folder: Path) -> tuple[list[int], list[float]]:
     """Order-free: a hash of each row's text columns, and each number column summed with that hash as weight."""
-    out = next(folder.glob("out.parquet"), None) or next(folder.glob("out.jsonl"))
-    rows = duckdb.sql(f"FROM '{out}/*/*.parquet'" if out.is_dir() else f"FROM '{out}'")
+    out = next(path for path in folder.glob("out.*") if path.suffix in (".parquet", ".csv", ".jsonl"))
+    files = f"{out}/*=*/[!_.]*" if out.is_dir() else str(out)
+    rows = duckdb.sql(f"FROM {duckdb_source(files, out.suffix)}")
     is_number = [bool(re.search("INT|DECIMAL|DOUBLE", str(kind))) for kind in rows.types]
     texts = [f"#{i + 1}::TEXT" for i, number in enumerate(is_number) if not number]
     weight = f"hash({', '.join(texts) or 0}) % 1009"
@@ -91,12 +95,12 @@ def digest(folder: Path) -> tuple[list[int], list[float]]:
     return list(found[: len(counts)]), [total or 0 for total in found[len(counts) :]]
 
 
-def fault_of(run: Run, scratch: Path, memory: int) -> str:
+def fault_of(run: Run, reference: Path, scratch: Path, memory: float) -> str:
     if math.isinf(run.seconds):
-        return run.printed.strip()
+        return run.error.strip()
     if run.peak_mib > memory:
         return f"peak RSS is {run.peak_mib:.0f} MiB"
-    (counts, sums), (want_counts, want_sums) = digest(scratch / "spillway"), digest(scratch / "duckdb")
+    (counts, sums), (want_counts, want_sums) = digest(scratch / "spillway"), digest(reference)
     close = all(math.isclose(a, b, rel_tol=1e-9) for a, b in zip(sums, want_sums, strict=False))
     return (
         "" if counts == want_counts and close else f"the answer differs: {counts} {sums}, not {want_counts} {want_sums}"
@@ -110,13 +114,16 @@ def measure(job: Job, args: argparse.Namespace, scratch: Path) -> tuple[dict[str
     for _ in range(args.runs):
         for peer in args.peers:
             runs.setdefault(peer, []).append(run_peer(peer, job, inputs, scratch, args.threads, args.memory))
-        runs.setdefault("spillway", []).append(run_spillway(job, inputs, scratch, args.threads, args.memory))
+        runs.setdefault("spillway", []).append(run_spillway(job, inputs, scratch, args))
     worst = max(runs["spillway"], key=lambda run: (math.isinf(run.seconds), run.peak_mib))
     figures = {
         engine: (statistics.median(run.seconds for run in found), max(run.peak_mib for run in found))
         for engine, found in runs.items()
     }
-    return figures, fault_of(worst, scratch, args.memory)
+    # In Python the limit covers the query alone.
+    limit = args.memory if args.interface == "program" else math.inf
+    reference = next(peer for peer in args.peers if math.isfinite(runs[peer][-1].seconds))
+    return figures, fault_of(worst, scratch / reference, scratch, limit)
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -130,6 +137,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument(
         "--no-polars", dest="peers", action="store_const", const=["duckdb"], default=["duckdb", "polars"]
     )
+    parser.add_argument("--interface", choices=["program", "package"], default="program", help="package is Python")
     parser.add_argument("--data", type=Path, default=cache / "spillway/bench", help="where the tables are kept")
     parser.add_argument("--chart", type=Path, help="draw the jobs in this SVG file")
     return parser.parse_args()
@@ -142,18 +150,18 @@ def main() -> int:
     figures: dict[str, dict[str, tuple[float, float]]] = {}
     faults = 0
     with tempfile.TemporaryDirectory(dir=args.data) as scratch:
-        for job in all_jobs():
+        for job in [*suite_jobs(), *format_jobs()]:
             if args.jobs and not {job.name, job.suite} & set(args.jobs):
                 continue
             figures[job.name], fault = measure(job, args, Path(scratch))
             seconds = {engine: found[0] for engine, found in figures[job.name].items()}
             faults += bool(fault)
-            line = f"{job.name:15} spillway {seconds['spillway']:6.3f}s"
+            line = f"{job.name:20} spillway {seconds['spillway']:6.3f}s {figures[job.name]['spillway'][1]:4.0f}M"
             for peer in args.peers:
                 ratio = seconds[peer] / seconds["spillway"]
                 if math.isfinite(ratio) and not fault:
                     ratios.setdefault((job.suite, peer), []).append(ratio)
-                    line += f" | {peer} {seconds[peer]:6.3f}s {ratio:5.2f}x"
+                    line += f" | {peer} {seconds[peer]:6.3f}s {figures[job.name][peer][1]:4.0f}M {ratio:5.2f}x"
             print(line + (f" FAULT: {fault}" if fault else ""), flush=True)
         if not args.jobs or "overheads" in args.jobs:
             report_overheads(BINARY, Path(scratch))

@@ -1,15 +1,23 @@
-"""Runs one job on DuckDB or Polars, as the JSON argument says, and prints its seconds.
+"""Runs one job on one engine, as the JSON argument says, and prints its seconds.
 
-The clock leaves out start-up and imports. It includes syncing the output, as Spillway's does.
+The clock leaves out Python's start and imports, but not the start of Spillway's program. It includes syncing the output.
 """
 
 import json
 import os
+import subprocess
 import sys
 import time
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
+
+
+def duckdb_source(path: str, suffix: str) -> str:
+    """Left to itself, DuckDB reads a JSON object with many keys as one map."""
+    options = ", map_inference_threshold = -1" if suffix == ".jsonl" else ""
+    reader = {".jsonl": "json", ".parquet": "parquet"}.get(suffix, "csv")
+    return f"read_{reader}('{path}'{options})"
 
 
 def duckdb_job(request: dict[str, Any]) -> Callable[[], object]:
@@ -20,15 +28,14 @@ def duckdb_job(request: dict[str, Any]) -> Callable[[], object]:
         SET preserve_insertion_order = false; SET enable_progress_bar = false;
         SET temp_directory = '{request["out"]}.spill'""")
     query, options, inputs = request["sql"], request["options"], request["inputs"]
-    how = (
-        "FORMAT json" if request["out"].endswith(".jsonl") else "FORMAT parquet, COMPRESSION zstd, COMPRESSION_LEVEL 1"
-    )
+    formats = {".csv": "csv", ".jsonl": "json", ".parquet": "parquet, COMPRESSION zstd, COMPRESSION_LEVEL 1"}
+    how = f"FORMAT {formats[Path(request['out']).suffix]}"
     if "partition_by" in options:
         how += f", PARTITION_BY {options['partition_by'][0]}"
     if "merge" in options:
         table, key = options["merge"]
         query = f"WITH new AS ({query}) (FROM {table} ANTI JOIN new USING ({key})) UNION ALL (FROM new)"
-    views = "".join(f"CREATE VIEW {name} AS FROM '{path}';" for name, path in inputs.items())
+    views = "".join(f"CREATE VIEW {name} AS FROM {duckdb_source(path, Path(path).suffix)};" for name, path in inputs.items())
     return lambda: db.execute(f"{views} COPY ({query}) TO '{request['out']}' ({how})")
 
 
@@ -37,7 +44,7 @@ def polars_job(request: dict[str, Any]) -> Callable[[], object]:
     import polars as pl
 
     def scan(path: str) -> pl.LazyFrame:
-        if path.endswith(".csv.gz"):
+        if path.endswith((".csv", ".csv.gz")):
             return pl.scan_csv(path, try_parse_dates=True)
         return pl.scan_ndjson(path) if path.endswith(".jsonl") else pl.scan_parquet(path)
 
@@ -50,23 +57,43 @@ def polars_job(request: dict[str, Any]) -> Callable[[], object]:
         if "partition_by" in options:
             out = pl.PartitionBy(out, key=options["partition_by"], include_key=False)
         if options.get("output") == ["jsonl"]:
-            rows.sink_ndjson(out)
+            rows.sink_ndjson(out, mkdir=True)
+        elif options.get("output") == ["csv"]:
+            rows.sink_csv(out, mkdir=True)
         else:
             rows.sink_parquet(out, compression="zstd", compression_level=1, mkdir=True)
 
     return run
 
 
-def main() -> None:
-    request = json.loads(sys.argv[1])
-    run = {"duckdb": duckdb_job, "polars": polars_job}[request["engine"]](request)
-    start = time.perf_counter()
-    run()
-    out = Path(request["out"])
+def program_job(request: dict[str, Any]) -> Callable[[], object]:
+    flags = [f"--{name.replace('_', '-')}={value}" for name, value in request["settings"].items()]
+    command = [request["program"], "run", "-q", "-e", request["plan"], "-o", request["out"], *flags]
+    return lambda: subprocess.run(command, check=True)
+
+
+def package_job(request: dict[str, Any]) -> Callable[[], object]:
+    sys.path.insert(0, str(Path(request["program"]).parent / "python"))
+    import spillway
+
+    return lambda: spillway.LazyFrame.deserialize(request["plan"]).write(request["out"], **request["settings"])
+
+
+def sync(out: Path) -> None:
     for path in [out, *out.rglob("*")]:
         descriptor = os.open(path, os.O_RDONLY)
         os.fsync(descriptor)
         os.close(descriptor)
+
+
+def main() -> None:
+    request = json.loads(sys.argv[1])
+    engines = {"duckdb": duckdb_job, "polars": polars_job, "program": program_job, "package": package_job}
+    run = engines[request["engine"]](request)
+    start = time.perf_counter()
+    run()
+    if request["engine"] in ("duckdb", "polars"):
+        sync(Path(request["out"]))
     print(time.perf_counter() - start)
 
 

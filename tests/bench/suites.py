@@ -32,20 +32,30 @@ class Table:
     name: str
     sql: str
     format: str = "parquet"
+    files: int = 1
 
     def make(self, folder: Path, scale: float) -> Path:
-        """DuckDB writes it once, and it is kept."""
+        """DuckDB writes it once, and it is kept. Several files are named by a glob."""
         stamp = hashlib.sha256(f"{MACROS}{self.sql}{scale}".encode()).hexdigest()[:8]
         path = folder / f"{self.name}-{stamp}.{self.format}"
         if not path.exists():
             draft = folder / f"draft.{self.format}"
-            how = "(COMPRESSION zstd)" if self.format == "parquet" else ""
             with duckdb.connect() as db:
                 db.execute(f"SET enable_progress_bar = false; {MACROS}")
                 db.execute(f"CREATE MACRO scaled(n) AS greatest(n * {scale}, 4)::BIGINT")
-                db.execute(f"COPY ({self.sql}) TO '{draft}' {how}")
+                self.write(db, draft)
             draft.rename(path)
-        return path
+        return path if self.files == 1 else path / f"*.{self.format}"
+
+    def write(self, db: duckdb.DuckDBPyConnection, path: Path) -> None:
+        how = "(COMPRESSION zstd)" if self.format == "parquet" else ""
+        if self.files == 1:
+            db.execute(f"COPY ({self.sql}) TO '{path}' {how}")
+            return
+        path.mkdir(exist_ok=True)
+        db.execute(f"CREATE TABLE whole AS {self.sql}")
+        for n in range(self.files):
+            db.execute(f"COPY (FROM whole WHERE rowid % {self.files} = {n}) TO '{path}/{n}.{self.format}' {how}")
 
 
 @dataclass
@@ -79,5 +89,5 @@ def read_suite(path: Path) -> list[Job]:
     return jobs
 
 
-def all_jobs() -> list[Job]:
+def suite_jobs() -> list[Job]:
     return [job for path in sorted(Path(__file__).parent.glob("*.bench")) for job in read_suite(path)]
