@@ -7,6 +7,7 @@
 
 enum { WATCHED_COLUMNS_MAX = 16 };
 static const size_t QUEUE_BYTES_MIN = 512, QUEUE_BYTES_MAX = 256 * SW_KIB;
+static const size_t PRELOAD_BYTES_MIN = SW_MIB, CODEC_BYTES = 256 * SW_KIB;
 
 typedef struct {
     pq_column column;
@@ -56,10 +57,10 @@ static int early_count(const sw_scan_request *request)
 
 size_t sw_pq_group_reader_memory(const pq_scan *scan)
 {
-    const size_t codecs = 256 * SW_KIB, columns = (size_t)scan->schema->count;
+    const size_t columns = (size_t)scan->schema->count;
     const size_t column = sizeof(slot) + sizeof(sw_stats) + sizeof(sw_vector) + (size_t)6 * SW_SLACK;
     const size_t file_column = 2 * sizeof(pq_chunk) + sizeof(pq_node) + 256;
-    return sizeof(pq_workspace) + codecs + columns * column +
+    return sizeof(pq_workspace) + CODEC_BYTES + columns * column +
            (size_t)scan->source->file_schema->count * file_column +
            scan->batch_rows * sw_schema_row_width(scan->schema) * (scan->request->filter ? 2 : 1);
 }
@@ -365,6 +366,39 @@ sw_status sw_pq_group_reader_seek(pq_group_reader *reader, pq_position start, in
     reader->at = start;
     SW_TRY(open_file(reader, start.file));
     return open_group(reader);
+}
+
+static int sure_column_count(const pq_group_reader *reader)
+{
+    return reader->scan->request->filter ? reader->scan->request->early_count : reader->column_count;
+}
+
+static sw_status preload_share(void *arg, int lane)
+{
+    const pq_group_reader *reader = arg;
+    sw_heap *heap = sw_heap_new(reader->heap);
+    pq_workspace *work = heap ? sw_pq_workspace_new(heap) : NULL;
+    SW_NEED(reader->ctx, work);
+    work->pages_end = reader->work->pages_end;
+    sw_pq_window_aim(&work->input, reader->work->input.file);
+    for (int i = lane; i < sure_column_count(reader); i += reader->ctx->lanes)
+        if (reader->slots[i].column.leaf)
+            SW_TRY(sw_pq_leaf_preload(reader->slots[i].column.leaf, work));
+    sw_heap_free(heap);
+    return SW_OK;
+}
+
+sw_status sw_pq_group_reader_preload(pq_group_reader *reader)
+{
+    size_t bytes = 0, largest = 0;
+    for (int i = 0; reader->group_heap && i < sure_column_count(reader); i++) {
+        bytes += reader->slots[i].page_bytes;
+        largest = SW_MAX(largest, reader->slots[i].page_bytes);
+    }
+    /* Each thread needs room for a stored page and its codec. */
+    const size_t helpers = (size_t)reader->ctx->lanes * (largest + sizeof(pq_workspace) + CODEC_BYTES);
+    const bool pays = bytes - largest >= PRELOAD_BYTES_MIN && bytes + helpers <= reader->scan->page_memory;
+    return pays && !reader->stage ? sw_parallel(reader->ctx, preload_share, reader) : SW_OK;
 }
 
 /* An INT96 had digits below the microsecond. */

@@ -218,6 +218,27 @@ static sw_status start_values(pq_leaf *leaf)
                    sw_pq_decoder_start(&leaf->decoder, leaf->page.encoding, leaf->values));
 }
 
+static sw_status preload(pq_leaf *leaf)
+{
+    SW_TRY(sw_pq_leaf_turn_page(leaf));
+    if (leaf->is_streamed || leaf->decoder.of.physical == PQ_INT96)
+        return SW_OK;
+    SW_TRY(load_page(leaf));
+    const bool needs_dictionary = leaf->page.encoding == PQ_DICTIONARY && leaf->dictionary_offset;
+    return needs_dictionary && !leaf->dictionary.values ? load_dictionary(leaf) : SW_OK;
+}
+
+sw_status sw_pq_leaf_preload(pq_leaf *leaf, pq_workspace *work)
+{
+    pq_workspace *own = leaf->work;
+    leaf->work = work;
+    leaf->decoder.space = &work->decoding;
+    const sw_status status = preload(leaf);
+    leaf->work = own;
+    leaf->decoder.space = &own->decoding;
+    return status;
+}
+
 static bool read_level(pq_runs *runs, int highest, size_t count, uint32_t *levels)
 {
     if (highest)

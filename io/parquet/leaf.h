@@ -64,6 +64,8 @@ static inline bool sw_pq_leaf_has_ended(const pq_leaf *leaf)
 
 /* Moves on to a page that has entries left. */
 SW_MUST_CHECK sw_status sw_pq_leaf_turn_page(pq_leaf *leaf);
+/* Decompresses the next page and its dictionary ahead of need. `work` may be that of another thread. */
+SW_MUST_CHECK sw_status sw_pq_leaf_preload(pq_leaf *leaf, pq_workspace *work);
 /* Lowers *count, to no less than 1, to what one read can give. */
 SW_MUST_CHECK sw_status sw_pq_leaf_ready(pq_leaf *leaf, size_t *count);
 /* Takes `count` entries, and gives those in `picks`, or all if that is NULL. Valid until the next call. */

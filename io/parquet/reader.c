@@ -148,7 +148,9 @@ static sw_status start_piece(parquet_stream *self, int lane)
         self->scan.request->file_of_lane[lane] = start.file;
     const sw_wide size = self->scan.source->files[start.file].size;
     self->stream.ctx->progress.done += (uint64_t)(size * (end_row - start.row) / file->rows);
-    return sw_pq_group_reader_seek(state->reader, start, end_row);
+    SW_TRY(sw_pq_group_reader_seek(state->reader, start, end_row));
+    const bool is_alone = self->morsel_count == 1 && self->stream.ctx->lanes > 1;
+    return is_alone ? sw_pq_group_reader_preload(state->reader) : SW_OK;
 }
 
 static sw_status next(sw_stream *stream, int lane, const sw_batch **batch)

@@ -192,6 +192,13 @@ def test_damage_to_a_streamed_page_is_refused_or_harmless():
     assert codes == {0, 65}
 
 
+@pytest.mark.parametrize("use_dictionary", [False, True])
+def test_threads_share_the_first_pages_of_a_lone_row_group(use_dictionary):
+    table = every_type(30000)
+    pq.write_table(table, "t.parquet", use_dictionary=use_dictionary)
+    same(read('scan("t.parquet")', "--threads", "3", "--memory", "1GiB"), table)
+
+
 def test_many_columns_fit_the_least_memory_in_long_row_groups():
     rng = random.Random(1)
     noise = pa.array([rng.choice([None, rng.getrandbits(60)]) for _ in range(3000)])
