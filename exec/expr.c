@@ -1,6 +1,8 @@
 #include "exec/expr.h"
 
 #include "core/cast.h"
+#include "core/checksum.h"
+#include "core/hash.h"
 #include "exec/eval.h"
 
 static sw_expr *new_expr(sw_heap *heap, sw_expr_kind kind, sw_type type)
@@ -115,6 +117,25 @@ bool sw_expr_equal(const sw_expr *a, const sw_expr *b)
 {
     expr_pair known[KNOWN_PAIRS] = {0};
     return equal(a, b, known);
+}
+
+/* `budget` bounds the parts that are looked at. */
+static uint64_t hash_parts(const sw_expr *expr, int *budget)
+{
+    if (expr->kind == SW_EXPR_COLUMN)
+        return sw_checksum(expr->column, strlen(expr->column));
+    if (expr->kind == SW_EXPR_LITERAL && !expr->value.is_null)
+        return sw_storage_of(expr->type) == SW_STRS ? sw_hash_str(expr->value.s, 0)
+                                                    : sw_hash_word((uint64_t)expr->value.i);
+    uint64_t hash = (uintptr_t)expr->function;
+    for (int i = 0; i < expr->arg_count && --*budget >= 0; i++)
+        hash = sw_hash_word(hash + hash_parts(expr->args[i], budget));
+    return hash;
+}
+
+uint64_t sw_expr_hash(const sw_expr *expr)
+{
+    return hash_parts(expr, &(int){64});
 }
 
 static bool has_only_literals(const sw_expr *expr)

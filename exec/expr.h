@@ -75,6 +75,7 @@ const sw_expr *sw_expr_cast(sw_heap *heap, const sw_expr *value,
 const sw_expr *sw_expr_with_args(sw_heap *heap, const sw_expr *expr, const sw_expr *const *args);
 
 bool sw_expr_equal(const sw_expr *a, const sw_expr *b);
+uint64_t sw_expr_hash(const sw_expr *expr); /* Alike for equal ones. */
 
 /* A literal in place of a scalar call whose arguments are all literals, unless it fails. The functions
  * above do this to each argument. */

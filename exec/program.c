@@ -3,25 +3,17 @@
 #include <limits.h>
 
 #include "core/hash.h"
+#include "core/word_map.h"
 
 /* This many literals keep their buffers, and so are filled only once. */
 enum { PINNED_LITERALS = 8 };
-
-/* Open addressing from a 64-bit key, which need not be unique, to a step. */
-typedef struct {
-    struct step_entry {
-        uint64_t key;
-        int step_after; /* 0 is empty. */
-    } * entries;
-    size_t size, count;
-} step_index;
 
 typedef struct {
     sw_ctx *ctx;
     sw_heap *heap, *scratch;
     const sw_schema *input;
     sw_buffer steps;
-    step_index by_address, by_content;
+    sw_word_map by_address, by_content;
 } compiler;
 
 static sw_step *step_at(const compiler *self, int index)
@@ -34,47 +26,9 @@ static int step_count(const compiler *self)
     return (int)(self->steps.size / sizeof(sw_step));
 }
 
-static void index_put(step_index *index, struct step_entry entry)
-{
-    size_t at = sw_hash_word(entry.key) & (index->size - 1);
-    while (index->entries[at].step_after)
-        at = (at + 1) & (index->size - 1);
-    index->entries[at] = entry;
-    index->count++;
-}
-
-static sw_status index_add(compiler *self, step_index *index, uint64_t key, int step)
-{
-    if (2 * index->count >= index->size) {
-        step_index larger = {.size = SW_MAX(2 * index->size, 16)};
-        larger.entries = SW_NEW(self->scratch, struct step_entry, larger.size);
-        SW_NEED(self->ctx, larger.entries);
-        for (size_t i = 0; i < index->size; i++)
-            if (index->entries[i].step_after)
-                index_put(&larger, index->entries[i]);
-        *index = larger;
-    }
-    index_put(index, (struct step_entry){key, step + 1});
-    return SW_OK;
-}
-
-/* The next step with this key, or -1. `probes` starts at 0. */
-static int index_next(const step_index *index, uint64_t key, size_t *probes)
-{
-    while (index->size) {
-        const struct step_entry *entry =
-            &index->entries[(sw_hash_word(key) + (*probes)++) & (index->size - 1)];
-        if (!entry->step_after || entry->key == key)
-            return entry->step_after - 1;
-    }
-    return -1;
-}
-
 static uint64_t hash_literal(const sw_expr *expr)
 {
-    if (expr->kind != SW_EXPR_LITERAL || expr->value.is_null)
-        return 0;
-    return sw_storage_of(expr->type) == SW_STRS ? sw_hash_str(expr->value.s, 0) : (uint64_t)expr->value.i;
+    return expr->kind == SW_EXPR_LITERAL ? sw_expr_hash(expr) : 0;
 }
 
 static uint64_t hash_step(const sw_step *step)
@@ -112,13 +66,13 @@ static bool same_step(const sw_step *a, const sw_step *b)
 
 static sw_status add_step(compiler *self, const sw_step *step, int *index)
 {
-    const uint64_t hash = hash_step(step);
-    for (size_t probes = 0; (*index = index_next(&self->by_content, hash, &probes)) >= 0;)
+    uint64_t hash = hash_step(step);
+    while ((*index = sw_word_map_next(&self->by_content, &hash)) >= 0)
         if (same_step(step, step_at(self, *index)))
             return SW_OK;
     *index = step_count(self);
     SW_TRY(sw_buffer_append(&self->steps, step, sizeof *step));
-    return index_add(self, &self->by_content, hash, *index);
+    return sw_word_map_list(&self->by_content, hash, *index);
 }
 
 static sw_status compile(compiler *self, const sw_expr *expr, int *index);
@@ -159,7 +113,7 @@ static sw_status compile_operands(compiler *self, sw_step *step)
 
 static int compiled_step(const compiler *self, const sw_expr *expr)
 {
-    return index_next(&self->by_address, (uintptr_t)expr, &(size_t){0});
+    return sw_word_map_next(&self->by_address, &(uint64_t){(uintptr_t)expr});
 }
 
 static sw_status compile(compiler *self, const sw_expr *expr, int *index)
@@ -180,7 +134,7 @@ static sw_status compile(compiler *self, const sw_expr *expr, int *index)
         SW_TRY(compile_operands(self, &step));
     }
     SW_TRY(add_step(self, &step, index));
-    return index_add(self, &self->by_address, (uintptr_t)expr, *index);
+    return sw_word_map_list(&self->by_address, (uintptr_t)expr, *index);
 }
 
 /* Narrows after each side of each "&", so that the next side works on the rows that are left. */
@@ -279,6 +233,7 @@ sw_status sw_program_compile(sw_heap *heap, const sw_schema *input, const sw_exp
                              sw_program *program)
 {
     compiler self = {sw_heap_ctx(heap), heap, sw_heap_new(heap), input, .steps = {.heap = heap}};
+    self.by_address.heap = self.by_content.heap = self.scratch;
     *program = (sw_program){.results = SW_NEW(heap, int, count + 1)};
     SW_NEED(self.ctx, self.scratch && program->results);
     for (int i = 0; i < count; i++) {

@@ -2,8 +2,8 @@
  * predicate: to skip by statistics, and to filter before it decodes the other columns. The scan then casts
  * to the types of schema=, adds the partition and file columns, and applies the rest of the predicate. */
 #include "core/cast.h"
-#include "core/hash.h"
 #include "core/text.h"
+#include "core/word_map.h"
 #include "exec/eval.h"
 #include "exec/operators.h"
 #include "exec/scan_cutoff.h"
@@ -60,44 +60,18 @@ static bool is_read_as_is(const sw_source *source, const char *name)
 }
 
 typedef struct {
-    sw_heap *heap;
-    const sw_expr **seen; /* Open addressing. Expressions share parts, which must be visited once. */
-    size_t count, capacity;
-} expr_set;
+    sw_word_map seen; /* Expressions share parts, which must be visited once. */
+    sw_buffer list;
+} expr_parts;
 
-static const sw_expr **expr_slot(const expr_set *set, const sw_expr *expr)
+static sw_status collect_parts(expr_parts *parts, const sw_expr *expr)
 {
-    size_t slot = sw_hash_word((uintptr_t)expr) % set->capacity;
-    while (set->seen[slot] && set->seen[slot] != expr)
-        slot = (slot + 1) % set->capacity;
-    return &set->seen[slot];
-}
-
-static sw_status grow_set(expr_set *set)
-{
-    expr_set grown = {set->heap, NULL, set->count, 2 * set->capacity + 16};
-    grown.seen = SW_NEW(set->heap, const sw_expr *, grown.capacity);
-    SW_NEED(sw_heap_ctx(set->heap), grown.seen);
-    for (size_t i = 0; i < set->capacity; i++)
-        if (set->seen[i])
-            *expr_slot(&grown, set->seen[i]) = set->seen[i];
-    *set = grown;
-    return SW_OK;
-}
-
-static sw_status collect_parts(expr_set *set, const sw_expr *expr)
-{
-    if (expr->kind == SW_EXPR_LITERAL)
+    if (expr->kind == SW_EXPR_LITERAL || sw_word_map_get(&parts->seen, (uintptr_t)expr))
         return SW_OK;
-    if (2 * set->count >= set->capacity)
-        SW_TRY(grow_set(set));
-    const sw_expr **slot = expr_slot(set, expr);
-    if (*slot)
-        return SW_OK;
-    *slot = expr;
-    set->count++;
+    SW_TRY(sw_word_map_put(&parts->seen, (uintptr_t)expr, expr));
+    SW_TRY(sw_buffer_append(&parts->list, &expr, sizeof(const sw_expr *)));
     for (int i = 0; i < expr->arg_count; i++)
-        SW_TRY(collect_parts(set, expr->args[i]));
+        SW_TRY(collect_parts(parts, expr->args[i]));
     return SW_OK;
 }
 
@@ -113,24 +87,25 @@ static void mark_use(const scan *self, uint8_t *uses, const char *name, column_u
 static sw_status place_condition(scan *self, uint8_t *uses, const sw_expr *condition)
 {
     sw_ctx *ctx = self->stream.ctx;
-    expr_set parts = {.heap = sw_heap_new(self->stream.heap)};
-    SW_NEED(ctx, parts.heap);
-    SW_TRY(collect_parts(&parts, condition));
+    sw_heap *scratch = sw_heap_new(self->stream.heap);
+    SW_NEED(ctx, scratch);
+    expr_parts found = {{.heap = scratch}, {.heap = scratch}};
+    SW_TRY(collect_parts(&found, condition));
+    const sw_expr **parts = (const sw_expr **)found.list.data;
     bool early = self->source->format->filters, reads_columns = false;
-    for (size_t i = 0; i < parts.capacity; i++) {
-        const sw_expr *part = parts.seen[i];
-        const bool is_column = part && part->kind == SW_EXPR_COLUMN;
+    for (size_t i = 0; i < found.seen.count; i++) {
+        const bool is_column = parts[i]->kind == SW_EXPR_COLUMN;
         reads_columns |= is_column;
         /* What can fail must not see rows that a condition before it would have dropped. */
-        if ((is_column && !is_read_as_is(self->source, part->column)) ||
-            (part && part->can_fail && self->late))
+        if ((is_column && !is_read_as_is(self->source, parts[i]->column)) ||
+            (parts[i]->can_fail && self->late))
             early = false;
     }
     early &= reads_columns;
-    for (size_t i = 0; i < parts.capacity; i++)
-        if (parts.seen[i] && parts.seen[i]->kind == SW_EXPR_COLUMN)
-            mark_use(self, uses, parts.seen[i]->column, early ? USED_EARLY : USED_LATE);
-    sw_heap_free(parts.heap);
+    for (size_t i = 0; i < found.seen.count; i++)
+        if (parts[i]->kind == SW_EXPR_COLUMN)
+            mark_use(self, uses, parts[i]->column, early ? USED_EARLY : USED_LATE);
+    sw_heap_free(scratch);
     const sw_expr **side = early ? &self->early : &self->late;
     *side = *side ? SW_CALL(self->stream.heap, "and_", *side, condition) : condition;
     SW_NEED(ctx, *side);

@@ -1,9 +1,9 @@
 #include "planner/exprs.h"
 
-#include "planner/map.h"
+#include "core/word_map.h"
 
 typedef struct {
-    sw_map seen;
+    sw_word_map seen;
     sw_buffer columns;
     int call_count;
     bool can_fail;
@@ -13,13 +13,13 @@ static sw_status survey_expr(survey *found, const sw_expr *expr)
 {
     if (expr->kind == SW_EXPR_COLUMN)
         return sw_buffer_append(&found->columns, &expr, sizeof expr);
-    if (expr->kind == SW_EXPR_LITERAL || sw_map_get(&found->seen, (uintptr_t)expr))
+    if (expr->kind == SW_EXPR_LITERAL || sw_word_map_get(&found->seen, (uintptr_t)expr))
         return SW_OK;
     found->call_count++;
     found->can_fail |= expr->can_fail;
     for (int i = 0; i < expr->arg_count; i++)
         SW_TRY(survey_expr(found, expr->args[i]));
-    return sw_map_put(&found->seen, (uintptr_t)expr, expr);
+    return sw_word_map_put(&found->seen, (uintptr_t)expr, expr);
 }
 
 sw_status sw_expr_summarize(sw_heap *heap, const sw_expr *expr, sw_expr_summary *summary)
@@ -27,7 +27,7 @@ sw_status sw_expr_summarize(sw_heap *heap, const sw_expr *expr, sw_expr_summary 
     SW_NEED(sw_heap_ctx(heap), expr);
     survey found = {.seen.heap = heap, .columns.heap = heap};
     SW_TRY(survey_expr(&found, expr));
-    sw_map_release(&found.seen);
+    sw_word_map_release(&found.seen);
     const sw_exprs columns = {(const sw_expr *const *)found.columns.data,
                               (int)(found.columns.size / sizeof expr)};
     *summary = (sw_expr_summary){columns, found.call_count, found.can_fail};
@@ -52,14 +52,14 @@ typedef struct {
     sw_heap *heap;
     sw_column_replacer *replace;
     const void *arg;
-    sw_map done;
+    sw_word_map done;
 } replacement;
 
 static const sw_expr *replace_in(replacement *r, const sw_expr *expr)
 {
     if (expr->kind == SW_EXPR_COLUMN)
         return r->replace(r->heap, r->arg, expr);
-    const sw_expr *known = expr->arg_count ? sw_map_get(&r->done, (uintptr_t)expr) : expr;
+    const sw_expr *known = expr->arg_count ? sw_word_map_get(&r->done, (uintptr_t)expr) : expr;
     if (known)
         return known;
     const sw_expr **args = SW_NEW(r->heap, const sw_expr *, expr->arg_count);
@@ -67,7 +67,7 @@ static const sw_expr *replace_in(replacement *r, const sw_expr *expr)
         if (!args || !(args[i] = replace_in(r, expr->args[i])))
             return NULL;
     const sw_expr *copy = sw_expr_with_args(r->heap, expr, args);
-    return copy && sw_map_put(&r->done, (uintptr_t)expr, copy) == SW_OK ? copy : NULL;
+    return copy && sw_word_map_put(&r->done, (uintptr_t)expr, copy) == SW_OK ? copy : NULL;
 }
 
 const sw_expr *sw_expr_replace(sw_heap *heap, const sw_expr *expr, sw_column_replacer *replace,
@@ -75,7 +75,7 @@ const sw_expr *sw_expr_replace(sw_heap *heap, const sw_expr *expr, sw_column_rep
 {
     replacement r = {heap, replace, arg, {.heap = heap}};
     const sw_expr *replaced = replace_in(&r, expr);
-    sw_map_release(&r.done);
+    sw_word_map_release(&r.done);
     return replaced;
 }
 

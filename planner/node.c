@@ -1,7 +1,7 @@
 #include "planner/node.h"
 
 #include "core/text.h"
-#include "planner/map.h"
+#include "core/word_map.h"
 
 const char *const sw_join_kinds[] = {"inner", "left", "right", "full", "semi", "anti", NULL};
 const char *const sw_asof_strategies[] = {"backward", "forward", "nearest", NULL};
@@ -325,13 +325,13 @@ static sw_node *past_removed(sw_node *node)
     return node;
 }
 
-static sw_status visit(sw_node *node, sw_map *seen, sw_buffer *nodes)
+static sw_status visit(sw_node *node, sw_word_map *seen, sw_buffer *nodes)
 {
-    if (sw_map_get(seen, (uintptr_t)node)) {
+    if (sw_word_map_get(seen, (uintptr_t)node)) {
         node->readers++;
         return SW_OK;
     }
-    SW_TRY(sw_map_put(seen, (uintptr_t)node, node));
+    SW_TRY(sw_word_map_put(seen, (uintptr_t)node, node));
     for (int i = 0; i < node->input_count; i++) {
         node->inputs[i] = past_removed(node->inputs[i]);
         SW_TRY(visit(node->inputs[i], seen, nodes));
@@ -344,10 +344,10 @@ static sw_status visit(sw_node *node, sw_map *seen, sw_buffer *nodes)
 sw_status sw_graph_of(sw_heap *heap, sw_node *root, sw_graph *graph)
 {
     SW_NEED(sw_heap_ctx(heap), root);
-    sw_map seen = {.heap = heap};
+    sw_word_map seen = {.heap = heap};
     sw_buffer nodes = {.heap = heap};
     SW_TRY(visit(past_removed(root), &seen, &nodes));
-    sw_map_release(&seen);
+    sw_word_map_release(&seen);
     *graph = (sw_graph){(sw_node **)nodes.data, (int)(nodes.size / sizeof root)};
     return SW_OK;
 }

@@ -89,14 +89,14 @@ static sw_status bind_frame(sw_binder *binder, const sw_term *term)
     if (!node || binder->ctx->status != SW_OK)
         return sw_locate(binder, term);
     node->frozen |= term->uses > 1;
-    return sw_map_put(&binder->frames, term->id, node);
+    return sw_word_map_put(&binder->frames, term->id, node);
 }
 
 /* A frame in a list that is used twice has more readers than its own count says. */
 static void freeze_items(sw_binder *binder, const sw_term *list)
 {
     for (int i = 0; i < list->count; i++) {
-        sw_node *node = sw_map_get(&binder->frames, list->items[i]->id);
+        sw_node *node = sw_word_map_get(&binder->frames, list->items[i]->id);
         if (node)
             node->frozen = true;
     }

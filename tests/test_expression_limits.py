@@ -40,3 +40,16 @@ def test_a_long_chain_and_one_that_doubles():
 def test_a_regular_expression_that_needs_a_deep_stack():
     write("t.csv", "s\n" + "ab" * 3000 + "c\n")
     assert lines('scan("t.csv").select(col("s").str_replace("^(a|b)*", "$1", regex=True))') == ["s", "bc"]
+
+
+def test_thousands_of_aggregates_and_windows_that_repeat():
+    names = [f"c{i}" for i in range(3000)]
+    write("t.csv", ",".join(names) + "\n" + (",".join(map(str, range(3000))) + "\n") * 2)
+    # The two deep ones differ only beyond the parts that an expression's hash covers.
+    deep = " + 0" * 70
+    for total, last_row in (("sum", 1), ("cum_sum", 2)):
+        items = [f'(col("{name}").{total}() + col("{name}").{total}()).alias("{name}")' for name in names]
+        items += [f'(col("{name}"){deep}).{total}().alias("deep_{name}")' for name in ("c1", "c2")]
+        write("t.plan", f'scan("t.csv").select([{", ".join(items)}])')
+        found = lines(Path("t.plan"))
+        assert found[last_row] == ",".join([*(str(4 * i) for i in range(3000)), "2", "4"])

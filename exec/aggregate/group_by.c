@@ -3,6 +3,7 @@
 #include "exec/aggregate/functions.h"
 #include "exec/aggregate/sorted.h"
 #include "exec/aggregate/states.h"
+#include "exec/expr_list.h"
 #include "exec/map.h"
 #include "exec/sequence.h"
 
@@ -251,6 +252,7 @@ static sw_status narrow_input(group_stream *group, sw_stream *input)
     sw_named_expr *inputs = SW_NEW(heap, sw_named_expr, group->key_count + 2 * group->aggregate_count);
     SW_NEED(input->ctx, inputs);
     int count = group->key_count;
+    sw_expr_finder finder = {.index.heap = heap, .first = count};
     for (int i = 0; i < group->key_count; i++) {
         inputs[i] = group->keys[i];
         group->keys[i].expr = refer_to(heap, inputs, i);
@@ -264,11 +266,13 @@ static sw_status narrow_input(group_stream *group, sw_stream *input)
         const sw_state_kind first = sw_aggregate_of(call)->states[0];
         const int values = first == SW_STATE_ROWS ? 0 : first == SW_STATE_COMOMENTS ? 2 : 1;
         call->arg_count = values;
-        for (int arg = 0; arg < values; arg++)
-            call->args[arg] = refer_to(
-                heap, inputs, sw_find_or_add_expr(inputs, group->key_count, &count, call->args[arg]));
+        for (int arg = 0, number; arg < values; arg++) {
+            SW_TRY(sw_find_or_add_expr(&finder, inputs, &count, call->args[arg], &number));
+            call->args[arg] = refer_to(heap, inputs, number);
+        }
         group->aggregates[i].expr = call;
     }
+    sw_word_map_release(&finder.index);
     SW_TRY(sw_check(input->ctx));
     group->input = sw_project(input, inputs, count);
     SW_NEED(input->ctx, group->input);

@@ -1,6 +1,7 @@
 #include "exec/aggregate/states.h"
 
 #include "exec/aggregate/functions.h"
+#include "exec/expr_list.h"
 #include "exec/map.h"
 
 typedef struct sw_state {
@@ -23,14 +24,10 @@ typedef struct {
 
 /* ---- Planning ---- */
 
-int sw_find_or_add_expr(sw_named_expr *list, int first, int *count, const sw_expr *expr)
-{
-    for (int i = first; i < *count; i++)
-        if (sw_expr_equal(list[i].expr, expr))
-            return i;
-    list[*count] = (sw_named_expr){expr->kind == SW_EXPR_COLUMN ? expr->column : "", expr};
-    return (*count)++;
-}
+typedef struct {
+    sw_expr_finder inputs;
+    sw_word_map states;
+} planned;
 
 static sw_status add_columns(sw_schema *schema, const char *name, sw_type type, int count)
 {
@@ -70,21 +67,21 @@ static sw_status add_state(sw_state_plan *plan, state added, const char *name)
     return sw_schema_add(schema, name, type);
 }
 
-static sw_status find_or_add_state(sw_state_plan *plan, sw_state_kind kind, sw_named_expr aggregate,
-                                   int *column)
+static sw_status find_or_add_state(sw_state_plan *plan, planned *known, sw_state_kind kind,
+                                   sw_named_expr aggregate, int *column)
 {
     state wanted = {.kind = kind, .column = plan->state_schema->count};
+    const sw_expr *const *args = aggregate.expr->args;
     if (kind != SW_STATE_ROWS)
-        wanted.x = sw_find_or_add_expr(plan->inputs, 0, &plan->input_count, aggregate.expr->args[0]);
+        SW_TRY(sw_find_or_add_expr(&known->inputs, plan->inputs, &plan->input_count, args[0], &wanted.x));
     if (kind == SW_STATE_COMOMENTS)
-        wanted.y = sw_find_or_add_expr(plan->inputs, 0, &plan->input_count, aggregate.expr->args[1]);
-    for (const state *known = plan->states; known < plan->states + plan->fold_count; known++) {
-        if (known->kind == kind && known->x == wanted.x && known->y == wanted.y) {
-            *column = known->column;
-            return SW_OK;
-        }
-    }
-    *column = wanted.column;
+        SW_TRY(sw_find_or_add_expr(&known->inputs, plan->inputs, &plan->input_count, args[1], &wanted.y));
+    const uint64_t key = (uint64_t)wanted.x << 36 | (uint64_t)wanted.y << 8 | kind;
+    const state *same = sw_word_map_get(&known->states, key);
+    *column = same ? same->column : wanted.column;
+    if (same)
+        return SW_OK;
+    SW_TRY(sw_word_map_put(&known->states, key, &plan->states[plan->fold_count]));
     return add_state(plan, wanted, aggregate.name);
 }
 
@@ -96,13 +93,16 @@ static sw_status fill_plan(sw_state_plan *plan, const sw_named_expr *keys, const
         SW_TRY(sw_schema_add(plan->state_schema, keys[i].name, keys[i].expr->type));
         SW_TRY(sw_schema_add(plan->result_schema, keys[i].name, keys[i].expr->type));
     }
+    planned known = {.inputs.index.heap = plan->state_schema->heap, .states.heap = plan->state_schema->heap};
     for (int i = 0; i < aggregate_count; i++) {
         const sw_state_kind *kinds = sw_aggregate_of(aggregates[i].expr)->states;
         plan->results[i].aggregate = aggregates[i];
         for (int k = 0; k < SW_STATES_PER_CALL && kinds[k]; k++)
-            SW_TRY(find_or_add_state(plan, kinds[k], aggregates[i], &plan->results[i].columns[k]));
+            SW_TRY(find_or_add_state(plan, &known, kinds[k], aggregates[i], &plan->results[i].columns[k]));
         SW_TRY(sw_schema_add(plan->result_schema, aggregates[i].name, aggregates[i].expr->type));
     }
+    sw_word_map_release(&known.inputs.index);
+    sw_word_map_release(&known.states);
     return SW_OK;
 }
 

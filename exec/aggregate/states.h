@@ -27,6 +27,3 @@ sw_state_plan *sw_plan_states(sw_ctx *ctx, const sw_named_expr *keys, int key_co
 
 sw_stream *sw_to_states(const sw_state_plan *plan, sw_stream *input);
 sw_stream *sw_from_states(const sw_state_plan *plan, sw_stream *merged);
-
-/* Finds an expression in a list that has room for it, from `first` on, or appends it. */
-int sw_find_or_add_expr(sw_named_expr *list, int first, int *count, const sw_expr *expr);

@@ -1,8 +1,8 @@
 /* Windows. Calls that need the same order form a pass. A pass sorts just its keys and arguments, runs the
  * calls, sorts the results back by position, and lays them beside a second reading of the input. Without
  * keys or an order there is nothing to sort, and the calls run as the rows go by. */
-#include "exec/aggregate/states.h"
 #include "exec/eval.h"
+#include "exec/expr_list.h"
 #include "exec/map.h"
 #include "exec/rows/beside.h"
 #include "exec/window/broadcast.h"
@@ -87,6 +87,8 @@ static sw_status plan_pass(window_stream *window, int first, window_pass *pass)
         add_key(pass, column_of(stream->ctx, window->input_schema, spec->order_by[i].column),
                 spec->order_by[i].descending);
     SW_TRY(sw_check(stream->ctx));
+    /* A partition key that is a float is seen as bits, so it cannot double as a value. */
+    sw_expr_finder values = {.index.heap = stream->heap, .first = spec->partition_count};
     for (int i = first; i < spec->call_count; i++) {
         const sw_expr *call = window->calls[i].expr;
         const int readers = is_aggregate(call) ? 0 : sw_window_reader_count(call);
@@ -94,12 +96,12 @@ static sw_status plan_pass(window_stream *window, int first, window_pass *pass)
             continue;
         window->done[i] = true;
         pass->reader_count += readers;
-        /* A partition key that is a float is seen as bits, so it cannot double as a value. */
         if (!is_aggregate(call) && ((const sw_window_options *)call->binding)->has_value)
-            pass->values[pass->call_count] =
-                sw_find_or_add_expr(pass->columns, spec->partition_count, &pass->column_count, call->args[0]);
+            SW_TRY(sw_find_or_add_expr(&values, pass->columns, &pass->column_count, call->args[0],
+                                       &pass->values[pass->call_count]));
         pass->calls[pass->call_count++] = window->calls[i];
     }
+    sw_word_map_release(&values.index);
     return SW_OK;
 }
 
@@ -168,9 +170,14 @@ static sw_stream *streaming_pass(window_stream *window, window_pass *pass, sw_st
     if (ctx->status != SW_OK)
         return NULL;
     int count = width;
-    for (int i = 0; i < pass->call_count; i++)
-        if (((const sw_window_options *)pass->calls[i].expr->binding)->has_value)
-            pass->values[i] = sw_find_or_add_expr(columns, 0, &count, pass->calls[i].expr->args[0]);
+    sw_expr_finder finder = {.index.heap = window->sequence.stream.heap};
+    for (int i = 0; i < pass->call_count; i++) {
+        const sw_expr *call = pass->calls[i].expr;
+        if (((const sw_window_options *)call->binding)->has_value &&
+            sw_find_or_add_expr(&finder, columns, &count, call->args[0], &pass->values[i]) != SW_OK)
+            return NULL;
+    }
+    sw_word_map_release(&finder.index);
     sw_stream *rows = sw_project(beside, columns, count);
     int *kept = sw_column_range(window->sequence.stream.heap, 0, width + pass->call_count);
     for (int i = 0; kept && i < pass->call_count; i++)

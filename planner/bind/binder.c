@@ -66,8 +66,8 @@ const sw_field *sw_find_field(sw_binder *binder, const sw_term *term, const sw_s
     if (!name)
         return NULL;
     const sw_field *field = sw_field_named(schema, name);
-    if (field && sw_map_get(&binder->headers, (uintptr_t)field->name))
-        return sw_map_put(&binder->headers, (uintptr_t)field->name, NULL) == SW_OK ? field : NULL;
+    if (field && sw_word_map_get(&binder->headers, (uintptr_t)field->name))
+        return sw_word_map_put(&binder->headers, (uintptr_t)field->name, NULL) == SW_OK ? field : NULL;
     if (field)
         return field;
     if (sw_look_for_late_columns(binder->sources) != SW_OK)
@@ -119,7 +119,7 @@ bool sw_term_is_frame(const sw_term *term)
 
 sw_node *sw_frame_of(sw_binder *binder, const sw_term *term)
 {
-    sw_node *node = term->callee ? sw_map_get(&binder->frames, term->id) : NULL;
+    sw_node *node = term->callee ? sw_word_map_get(&binder->frames, term->id) : NULL;
     if (node)
         return node;
     if (sw_term_is_frame(term))

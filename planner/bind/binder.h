@@ -4,8 +4,8 @@
 
 #include "core/params.h"
 #include "core/text.h"
+#include "core/word_map.h"
 #include "planner/exprs.h"
-#include "planner/map.h"
 #include "planner/node.h"
 #include "planner/syntax/term.h"
 
@@ -20,11 +20,11 @@ typedef struct {
     bool lacks_param;       /* The error is that one is not set. */
     bool located;           /* The error has its place. */
 
-    sw_map frames;     /* Nodes, by the id of their term. */
-    sw_map signatures; /* By the address of their text. */
+    sw_word_map frames;     /* Nodes, by the id of their term. */
+    sw_word_map signatures; /* By the address of their text. */
     /* What its file calls a column that has taken the plan's spelling, by the address of that spelling, until
      * the plan names the column. */
-    sw_map headers;
+    sw_word_map headers;
     int hidden_count;
 } sw_binder;
 

@@ -57,7 +57,7 @@ const sw_expr *sw_bind_constant(sw_binder *binder, const sw_term *term)
     const sw_position top = sw_scope_top(&scope);
     sw_bound bound;
     const sw_expr *value = sw_bind_term(&top, term, &bound) == SW_OK ? sw_as_value(binder, bound.expr) : NULL;
-    sw_map_release(&scope.done);
+    sw_word_map_release(&scope.done);
     if (!value)
         sw_add_place(binder, term);
     if (value && value->kind != SW_EXPR_LITERAL)

@@ -7,6 +7,7 @@ sw_scope sw_scalar_scope(sw_binder *binder, const sw_schema *schema)
 {
     sw_scope scope = {.binder = binder, .kind = SW_SCOPE_SCALAR, .schema = schema};
     scope.aggregates.heap = scope.windows.heap = scope.spans.heap = scope.done.heap = binder->heap;
+    scope.aggregates_by_hash.heap = scope.windows_by_hash.heap = binder->heap;
     return scope;
 }
 
@@ -132,12 +133,14 @@ static sw_status add_aggregate(sw_scope *scope, sw_bound *bound)
     sw_binder *binder = scope->binder;
     const sw_named_expr *known = (const sw_named_expr *)scope->aggregates.data;
     sw_named_expr call = {NULL, bound->expr};
-    for (size_t i = 0; !call.name && i < scope->aggregates.size / sizeof call; i++)
+    uint64_t hash = sw_expr_hash(call.expr);
+    for (int i; !call.name && (i = sw_word_map_next(&scope->aggregates_by_hash, &hash)) >= 0;)
         if (sw_expr_equal(known[i].expr, call.expr))
             call.name = known[i].name;
     if (!call.name) {
         call.name = sw_hidden_name(binder, scope->schema);
         SW_NEED(binder->ctx, call.name);
+        SW_TRY(sw_word_map_list(&scope->aggregates_by_hash, hash, (int)scope->aggregates_by_hash.count));
         SW_TRY(sw_buffer_append(&scope->aggregates, &call, sizeof call));
     }
     bound->expr = sw_expr_column(binder->heap, call.name, call.expr->type);
@@ -213,7 +216,7 @@ sw_status sw_bind_term(const sw_position *at, const sw_term *term, sw_bound *bou
     sw_scope *scope = at->scope;
     sw_binder *binder = scope->binder;
     const bool is_shared = term->uses > 1 && term->kind >= SW_TERM_LIST;
-    const sw_bound *known = is_shared ? sw_map_get(&scope->done, key_of(at, term)) : NULL;
+    const sw_bound *known = is_shared ? sw_word_map_get(&scope->done, key_of(at, term)) : NULL;
     *bound = known ? *known : (sw_bound){0};
     if (known)
         return SW_OK;
@@ -229,7 +232,7 @@ sw_status sw_bind_term(const sw_position *at, const sw_term *term, sw_bound *bou
     sw_bound *kept = SW_NEW(binder->heap, sw_bound, 1);
     SW_NEED(binder->ctx, kept);
     *kept = *bound;
-    return sw_map_put(&scope->done, key_of(at, term), kept);
+    return sw_word_map_put(&scope->done, key_of(at, term), kept);
 }
 
 const sw_expr *sw_bind_predicate(sw_scope *scope, const sw_term *term)

@@ -28,7 +28,8 @@ typedef struct {
     sw_buffer aggregates; /* sw_named_expr */
     sw_buffer windows;
     sw_buffer spans; /* Pointers to those of over(), each once. */
-    sw_map done;
+    sw_word_map done;
+    sw_word_map aggregates_by_hash, windows_by_hash;
 } sw_scope;
 
 sw_scope sw_scope_start(sw_binder *binder, sw_scope_kind kind, sw_node *input);

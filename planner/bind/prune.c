@@ -11,7 +11,7 @@ typedef struct {
     sw_scope scope;
     const sw_sources *sources;
     const sw_expr *always; /* The literal True. */
-    sw_map weakened;       /* By the id of a term. */
+    sw_word_map weakened;  /* By the id of a term. */
 
     sw_table *row;
     sw_evaluator *evaluator;
@@ -35,7 +35,7 @@ static const sw_expr *or_always(pruning *p, const sw_expr *test)
 /* A condition on the partition columns that is true wherever `term` is. */
 static const sw_expr *weaken(pruning *p, const sw_term *term)
 {
-    const sw_expr *weak = sw_map_get(&p->weakened, term->id);
+    const sw_expr *weak = sw_word_map_get(&p->weakened, term->id);
     const bool is_and = sw_term_calls(term, "and_");
     if (weak)
         return weak;
@@ -45,7 +45,7 @@ static const sw_expr *weaken(pruning *p, const sw_term *term)
     } else {
         weak = or_always(p, sw_bind_predicate(&p->scope, term));
     }
-    return weak && sw_map_put(&p->weakened, term->id, weak) == SW_OK ? weak : NULL;
+    return weak && sw_word_map_put(&p->weakened, term->id, weak) == SW_OK ? weak : NULL;
 }
 
 /* Adds conditions in turn. False at one that looks at other rows: dropping any would change its answer. */
@@ -178,7 +178,7 @@ static const sw_expr *needed_by(pruning *p, const sw_term *term)
 /* The partitions that any user of a frame can see. */
 static const sw_expr *needed_of(pruning *p, const sw_term *frame)
 {
-    const sw_frame_use *first = sw_map_get(&p->sources->uses, frame->id);
+    const sw_frame_use *first = sw_word_map_get(&p->sources->uses, frame->id);
     uint32_t calls = 0;
     for (const sw_frame_use *use = first; use; use = use->next)
         calls++;

@@ -45,13 +45,14 @@ static sw_status parse_signature(sw_binder *binder, const char *text, sw_signatu
 
 const sw_signature *sw_signature_of(sw_binder *binder, const sw_function_doc *doc)
 {
-    sw_signature *signature = sw_map_get(&binder->signatures, (uintptr_t)doc->signature);
+    sw_signature *signature = sw_word_map_get(&binder->signatures, (uintptr_t)doc->signature);
     if (signature)
         return signature;
     signature = SW_NEW(binder->heap, sw_signature, 1);
     if (!signature || parse_signature(binder, doc->signature, signature) != SW_OK)
         return NULL;
-    return sw_map_put(&binder->signatures, (uintptr_t)doc->signature, signature) == SW_OK ? signature : NULL;
+    return sw_word_map_put(&binder->signatures, (uintptr_t)doc->signature, signature) == SW_OK ? signature
+                                                                                               : NULL;
 }
 
 static sw_status refuse_name(sw_binder *binder, const sw_term *term)

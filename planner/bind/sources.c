@@ -183,20 +183,20 @@ static sw_status add_source(sw_sources *sources, const sw_term *scan)
     SW_NEED(binder->ctx, source);
     SW_TRY(sw_prune_partitions(sources, &call, source));
     SW_TRY(sw_buffer_append(&sources->listed, &source, sizeof source));
-    return sw_map_put(&sources->by_term, scan->id, source);
+    return sw_word_map_put(&sources->by_term, scan->id, source);
 }
 
 sw_source *sw_source_of(sw_binder *binder, const sw_term *scan)
 {
     sw_sources *sources = binder->sources;
-    if (!sw_map_get(&sources->by_term, scan->id)) {
+    if (!sw_word_map_get(&sources->by_term, scan->id)) {
         sources->binder.located = false;
         if (add_source(sources, scan) != SW_OK) {
             sw_add_place(&sources->binder, scan);
             binder->located = true;
         }
     }
-    return sw_map_get(&sources->by_term, scan->id);
+    return sw_word_map_get(&sources->by_term, scan->id);
 }
 
 sw_status sw_look_for_late_columns(sw_sources *sources)

@@ -4,9 +4,9 @@
 #include "planner/bind/binder.h"
 
 typedef struct sw_sources {
-    sw_binder binder; /* Its heap lasts as long as they do. */
-    sw_map by_term;   /* sw_source, by the id of its scan. */
-    sw_buffer listed; /* The same, in order. */
+    sw_binder binder;    /* Its heap lasts as long as they do. */
+    sw_word_map by_term; /* sw_source, by the id of its scan. */
+    sw_buffer listed;    /* The same, in order. */
     sw_params path_map;
 
     /* Learnt from the script by sw_sources_survey. */
@@ -14,7 +14,7 @@ typedef struct sw_sources {
     sw_schema *column_names;  /* That it reads before it makes a column of that name. */
     sw_names names_in_plan;   /* The same. */
     sw_schema *defined_names; /* That it gives to columns. */
-    sw_map uses;              /* sw_frame_use, by the id of the frame's term. */
+    sw_word_map uses;         /* sw_frame_use, by the id of the frame's term. */
 } sw_sources;
 
 /* One of the methods that are called on a frame. */

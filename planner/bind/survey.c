@@ -93,8 +93,8 @@ static sw_status note_call(sw_sources *sources, const sw_term *term)
         return SW_OK;
     sw_frame_use *use = SW_NEW(call.heap, sw_frame_use, 1);
     SW_NEED(sources->binder.ctx, use);
-    *use = (sw_frame_use){term, sw_map_get(&sources->uses, call.args[0]->id)};
-    return sw_map_put(&sources->uses, call.args[0]->id, use);
+    *use = (sw_frame_use){term, sw_word_map_get(&sources->uses, call.args[0]->id)};
+    return sw_word_map_put(&sources->uses, call.args[0]->id, use);
 }
 
 sw_status sw_sources_survey(sw_sources *sources)

@@ -82,7 +82,8 @@ sw_status sw_add_window(const sw_position *at, sw_bound *bound)
     sw_binder *binder = scope->binder;
     window_call window = {{NULL, bound->expr}, at->span, SW_MAX(bound->level, at->span->level) + 1};
     const window_call *known = (const window_call *)scope->windows.data;
-    for (size_t i = 0; !window.call.name && i < scope->windows.size / sizeof window; i++)
+    uint64_t hash = sw_expr_hash(bound->expr) + (uintptr_t)window.span;
+    for (int i; !window.call.name && (i = sw_word_map_next(&scope->windows_by_hash, &hash)) >= 0;)
         if (known[i].span == window.span && sw_expr_equal(known[i].call.expr, bound->expr))
             window.call.name = known[i].call.name;
     if (!window.call.name) {
@@ -90,6 +91,7 @@ sw_status sw_add_window(const sw_position *at, sw_bound *bound)
             return sw_fail(binder->ctx, SW_PLAN, "one call may have at most %d windows", SW_COLUMNS_MAX);
         window.call.name = sw_hidden_name(binder, scope->schema);
         SW_NEED(binder->ctx, window.call.name);
+        SW_TRY(sw_word_map_list(&scope->windows_by_hash, hash, (int)scope->windows_by_hash.count));
         SW_TRY(sw_buffer_append(&scope->windows, &window, sizeof window));
     }
     bound->expr = sw_expr_column(binder->heap, window.call.name, bound->expr->type);
@@ -176,7 +178,9 @@ sw_node *sw_scope_finish(sw_scope *scope)
             node = window_node(scope->binder, node, windows[i].span, alike);
         }
     }
-    sw_map_release(&scope->done);
+    sw_word_map_release(&scope->done);
+    sw_word_map_release(&scope->aggregates_by_hash);
+    sw_word_map_release(&scope->windows_by_hash);
     sw_buffer_release(&scope->windows);
     sw_buffer_release(&scope->spans);
     return node;

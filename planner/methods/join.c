@@ -77,15 +77,15 @@ static sw_status add_keys(joining *j, sw_terms terms)
  * name. Then it gets its own back. */
 static sw_status restore_headers(joining *j, int side)
 {
-    const sw_map *headers = &j->binder->headers;
+    const sw_word_map *headers = &j->binder->headers;
     const sw_schema *own = j->schemas[side];
     sw_named_expr *columns = headers->count ? SW_NEW(j->call->heap, sw_named_expr, own->count) : NULL;
     bool renames = false;
     for (int i = 0; columns && i < own->count; i++) {
-        const char *name = own->fields[i].name, *header = sw_map_get(headers, (uintptr_t)name);
+        const char *name = own->fields[i].name, *header = sw_word_map_get(headers, (uintptr_t)name);
         const sw_field *rival = header ? sw_field_named(j->schemas[!side], name) : NULL;
         columns[i].name = name;
-        if (rival && !sw_map_get(headers, (uintptr_t)rival->name) && sw_schema_find(own, header) < 0) {
+        if (rival && !sw_word_map_get(headers, (uintptr_t)rival->name) && sw_schema_find(own, header) < 0) {
             columns[i] = (sw_named_expr){header, sw_expr_field(j->call->heap, &own->fields[i])};
             renames = true;
         }

@@ -33,7 +33,7 @@ static const sw_schema *note_headers(sw_binder *binder, const sw_source *source)
         if (schema == source->schema && !(schema = sw_schema_copy(binder->heap, schema)))
             return NULL;
         name = schema->fields[column].name = sw_copy_text(binder->heap, name, strlen(name));
-        if (!name || sw_map_put(&binder->headers, (uintptr_t)name, source->header_names[i]) != SW_OK)
+        if (!name || sw_word_map_put(&binder->headers, (uintptr_t)name, source->header_names[i]) != SW_OK)
             return NULL;
     }
     return schema;

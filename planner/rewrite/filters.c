@@ -2,7 +2,7 @@
  *
  * A condition that can fail must see no value that the plan as written would have hidden from it. So it
  * passes only operators that drop no rows, and never overtakes an earlier condition. */
-#include "planner/map.h"
+#include "core/word_map.h"
 #include "planner/rewrite/rewrite.h"
 
 enum { LEFT, RIGHT };
@@ -40,11 +40,11 @@ static sw_status append_expr(pushing *p, conditions *list, const sw_expr *expr)
     return sw_expr_summarize(p->scratch, expr, &item->summary);
 }
 
-static sw_status split(pushing *p, const sw_expr *expr, sw_map *seen, conditions *list)
+static sw_status split(pushing *p, const sw_expr *expr, sw_word_map *seen, conditions *list)
 {
-    if (sw_expr_is_true(expr) || sw_map_get(seen, (uintptr_t)expr))
+    if (sw_expr_is_true(expr) || sw_word_map_get(seen, (uintptr_t)expr))
         return SW_OK;
-    SW_TRY(sw_map_put(seen, (uintptr_t)expr, expr));
+    SW_TRY(sw_word_map_put(seen, (uintptr_t)expr, expr));
     if (!sw_expr_calls(expr, "and_"))
         return append_expr(p, list, expr);
     SW_TRY(split(p, expr->args[0], seen, list));
@@ -54,9 +54,9 @@ static sw_status split(pushing *p, const sw_expr *expr, sw_map *seen, conditions
 static sw_status prepend_parts(pushing *p, const sw_expr *predicate, conditions *list)
 {
     conditions parts = {0};
-    sw_map seen = {.heap = p->scratch};
+    sw_word_map seen = {.heap = p->scratch};
     SW_TRY(split(p, predicate, &seen, &parts));
-    sw_map_release(&seen);
+    sw_word_map_release(&seen);
     if (parts.last) {
         parts.last->next = list->first;
         *list = (conditions){parts.first, list->last ? list->last : parts.last};

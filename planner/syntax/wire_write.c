@@ -12,7 +12,7 @@ typedef struct {
     sw_ctx *ctx;
     sw_heap *heap; /* Scratch. */
     const sw_script *script;
-    const sw_map *sources;
+    const sw_word_map *sources;
     int *step_of; /* By id, plus one. */
     sw_buffer *out;
 } writer;
@@ -107,7 +107,7 @@ static sw_status put_call(writer *w, const sw_term *call)
         SW_TRY(put_value(w, call->items[i]));
     }
     SW_TRY(put(w, options ? "}" : ""));
-    const sw_source *source = sw_map_get(w->sources, call->id);
+    const sw_source *source = sw_word_map_get(w->sources, call->id);
     if (source)
         SW_TRY(put_schema(w, source));
     const int line = sw_script_line(w->script, call->place);
@@ -182,7 +182,8 @@ sw_status sw_wire_check(const sw_script *script, sw_ctx *ctx)
     return SW_OK;
 }
 
-sw_status sw_wire_write(const sw_script *script, const sw_map *sources, const char *directory, sw_buffer *out)
+sw_status sw_wire_write(const sw_script *script, const sw_word_map *sources, const char *directory,
+                        sw_buffer *out)
 {
     writer w = {sw_heap_ctx(out->heap), sw_heap_new(out->heap), script, sources, NULL, out};
     w.step_of = SW_NEW(w.heap, int, script->term_count + 1);

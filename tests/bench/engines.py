@@ -35,7 +35,9 @@ def duckdb_job(request: dict[str, Any]) -> Callable[[], object]:
     if "merge" in options:
         table, key = options["merge"]
         query = f"WITH new AS ({query}) (FROM {table} ANTI JOIN new USING ({key})) UNION ALL (FROM new)"
-    views = "".join(f"CREATE VIEW {name} AS FROM {duckdb_source(path, Path(path).suffix)};" for name, path in inputs.items())
+    views = "".join(
+        f"CREATE VIEW {name} AS FROM {duckdb_source(path, Path(path).suffix)};" for name, path in inputs.items()
+    )
     return lambda: db.execute(f"{views} COPY ({query}) TO '{request['out']}' ({how})")
 
 
