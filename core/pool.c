@@ -10,6 +10,8 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "core/ctx.h"
+
 void sw_block_link(sw_block **list, sw_block *block)
 {
     block->prev = NULL;
@@ -58,6 +60,10 @@ static void return_block(sw_pool *pool, sw_block *block)
 
 #else
 
+static const size_t HUGE_PAGE = 2 * SW_MIB;
+/* Ten times what it takes to clear one. */
+static const double SLOW_HUGE_PAGE_SECONDS = 1e-3;
+
 /* Four bins for each power of two. */
 static int bin_of(size_t size)
 {
@@ -92,20 +98,37 @@ static void leave_bin(sw_pool *pool, sw_block *block)
 
 static bool open_region(sw_pool *pool)
 {
-    const size_t huge_page = 2 * SW_MIB;
-    pool->mapping = mmap(NULL, pool->size + huge_page, PROT_READ | PROT_WRITE,
+    pool->mapping = mmap(NULL, pool->size + HUGE_PAGE, PROT_READ | PROT_WRITE,
                          MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
     if (pool->mapping == MAP_FAILED)
         return false;
     const uintptr_t address = (uintptr_t)pool->mapping;
-    pool->start = pool->mapping + (sw_round_up(address, huge_page) - address);
+    pool->start = pool->mapping + (sw_round_up(address, HUGE_PAGE) - address);
     /* Where huge pages are always on, one must not reach past the end. */
-    madvise(pool->mapping, pool->size + huge_page, MADV_NOHUGEPAGE);
+    madvise(pool->mapping, pool->size + HUGE_PAGE, MADV_NOHUGEPAGE);
     /* A small query then touches little. */
-    madvise(pool->start + huge_page, pool->size - huge_page, MADV_HUGEPAGE);
+    pool->reached = HUGE_PAGE;
+    pool->page_advice = MADV_HUGEPAGE;
+    madvise(pool->start + HUGE_PAGE, pool->size - HUGE_PAGE, MADV_HUGEPAGE);
     *(sw_block *)pool->start = (sw_block){.size = pool->size, .is_last = true};
     enter_bin(pool, (sw_block *)pool->start);
     return true;
+}
+
+/* Huge pages are dear where the system must compact memory for each, or fetch it back from a hypervisor.
+ * The first touch of each new one tells, and then small pages are used instead. */
+static void touch_header(sw_pool *pool, sw_block *block)
+{
+    const size_t offset = (uintptr_t)block - (uintptr_t)pool->start;
+    if (offset < pool->reached || offset >= pool->size || pool->page_advice != MADV_HUGEPAGE)
+        return;
+    pool->reached = sw_round_up(offset + 1, HUGE_PAGE);
+    const double start = sw_seconds();
+    *(volatile size_t *)&block->size = 0;
+    if (sw_seconds() - start < SLOW_HUGE_PAGE_SECONDS)
+        return;
+    pool->page_advice = MADV_NOHUGEPAGE;
+    madvise(pool->start, pool->size, MADV_NOHUGEPAGE);
 }
 
 static sw_block *cut(sw_pool *pool, sw_block *block, size_t size)
@@ -113,6 +136,7 @@ static sw_block *cut(sw_pool *pool, sw_block *block, size_t size)
     leave_bin(pool, block);
     if (block->size > size) {
         sw_block *rest = (sw_block *)((char *)block + size);
+        touch_header(pool, rest);
         *rest = (sw_block){.size = block->size - size, .size_before = size, .is_last = block->is_last};
         block->is_last = false;
         block->size = size;
@@ -158,7 +182,7 @@ static void restore_retired(sw_pool *pool)
         const size_t bytes = inner_pages(block, &first);
         if (pool->retired_bytes - bytes < pool->annex_bytes)
             continue;
-        madvise(first, bytes, MADV_HUGEPAGE);
+        madvise(first, bytes, pool->page_advice);
         pool->retired_bytes -= bytes;
         sw_block_unlink(&pool->retired, block);
         merge_free(pool, block);
@@ -195,7 +219,7 @@ static bool add_annex(sw_pool *pool, size_t size)
         pool->annex_bytes -= size;
         return false;
     }
-    madvise(block, size, MADV_HUGEPAGE);
+    madvise(block, size, pool->page_advice);
     *block = (sw_block){.size = size, .is_last = true, .starts_annex = true};
     enter_bin(pool, block);
     return true;
@@ -259,7 +283,7 @@ static void close_region(sw_pool *pool)
         merge_free(pool, block);
     }
     drop_empty_annexes(pool);
-    munmap(pool->mapping, pool->size + 2 * SW_MIB);
+    munmap(pool->mapping, pool->size + HUGE_PAGE);
 }
 
 #endif

@@ -21,6 +21,8 @@ typedef struct sw_pool {
     pthread_mutex_t lock;
     char *mapping, *start;
     size_t size, used, peak;
+    size_t reached; /* Nothing of the mapping is in use above this offset. */
+    int page_advice;
     sw_block *bins[SW_POOL_BINS];
     uint64_t filled_bins[SW_POOL_BINS / 64];
     sw_block *retired;
