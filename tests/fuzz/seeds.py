@@ -77,6 +77,9 @@ def foreign_parquet():
                 encoding = {"n": ints, "s": strings}
                 yield encode(flat, use_dictionary=False, column_encoding=encoding, data_page_version=version)
     yield encode(flat, write_page_index=True, data_page_size=64, write_batch_size=16)
+    # A length that is a multiple of 8 makes the target stream these pages.
+    for extra in range(8):
+        yield encode(flat.append_column("x" * extra + "x", flat["n"]), compression="zstd", use_dictionary=False)
     for values in (
         pa.array([[1, None], None, []] * 4),
         pa.array([[["a"], []], None, [None]] * 4),

@@ -4,20 +4,21 @@ import os
 import random
 import re
 import subprocess
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
 from helpers import BINARY, ROOT, SOAK, write
 from seeds import SAMPLE, foreign_parquet, seeds
 
-each_target = pytest.mark.parametrize("target", ["plan", "wire", "csv", "jsonl", "parquet", "swt"])
+TARGETS = ["plan", "wire", "csv", "jsonl", "parquet", "swt"]
 
 
 def run_target(target, command):
-    write("folder/t.csv", SAMPLE)
+    write(f"{target}/t.csv", SAMPLE)
     done = subprocess.run(
         command,
-        cwd="folder",
+        cwd=target,
         env=os.environ | {"SPILLWAY_FUZZ": target},
         stdin=subprocess.DEVNULL,
         capture_output=True,
@@ -42,7 +43,7 @@ def changed(rng, sample):
     return bytes(content)
 
 
-@each_target
+@pytest.mark.parametrize("target", TARGETS)
 def test_findings_and_seeded_changes(target):
     rng = random.Random(target)
     samples = seeds(target, step=20)
@@ -51,14 +52,21 @@ def test_findings_and_seeded_changes(target):
     run_target(target, [Path(BINARY).parent / "tools/replay", *findings, *inputs])
 
 
-@each_target
-@pytest.mark.skipif(not SOAK, reason="part of make soak")
-def test_with_libfuzzer(target):
+def fuzz(target):
     """The corpus grows from run to run. A failing input is saved beside it."""
     folder = ROOT / "build/fuzz"
     (folder / "corpus" / target).mkdir(parents=True, exist_ok=True)
-    save_all("seeds", seeds(target) + (list(foreign_parquet()) if target == "parquet" else []))
     options = [f"-max_total_time={os.environ['FUZZ_SECONDS']}", "-max_len=16384", "-timeout=60"]
-    options += [f"-artifact_prefix={folder}/{target}-", folder / "corpus" / target, Path("seeds").resolve()]
+    options += [f"-artifact_prefix={folder}/{target}-", folder / "corpus" / target, Path(f"seeds/{target}").resolve()]
     err = run_target(target, [folder / "tools/fuzzer", *options])
-    print(re.findall(r"Done \d+ runs.*", err)[-1], f"({os.times().children_user:.0f} s of user time so far)")
+    print(target, re.findall(r"Done \d+ runs.*", err)[-1])
+
+
+@pytest.mark.skipif(not SOAK, reason="part of make soak")
+def test_with_libfuzzer():
+    for target in TARGETS:
+        save_all(f"seeds/{target}", seeds(target) + (list(foreign_parquet()) if target == "parquet" else []))
+    with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as cores:
+        runs = [cores.submit(fuzz, target) for target in TARGETS]
+    failures = [f"{target}: {run.exception()}" for target, run in zip(TARGETS, runs, strict=True) if run.exception()]
+    assert not failures, "\n".join(failures)
