@@ -3,8 +3,7 @@
 
 #include "api/data.h"
 #include "api/query.h"
-
-static const size_t STACK_BYTES = 8 * SW_MIB;
+#include "core/thread.h"
 
 typedef struct {
     sw_query *query;
@@ -111,11 +110,7 @@ static void release(struct ArrowArrayStream *stream)
 static sw_status start(relay *self, struct ArrowArrayStream *out)
 {
     sw_ctx *front = self->query->front;
-    pthread_attr_t attributes;
-    pthread_attr_init(&attributes);
-    pthread_attr_setstacksize(&attributes, STACK_BYTES);
-    const int error = pthread_create(&self->thread, &attributes, run, self);
-    pthread_attr_destroy(&attributes);
+    const int error = sw_thread_start(&self->thread, SW_PLANNING_STACK_BYTES, run, self);
     if (error)
         return sw_fail(front, SW_IO, "cannot start a thread: %s", strerror(error));
     const sw_data *first = await_piece(self, false);

@@ -2,11 +2,7 @@
 #pragma once
 
 #include "core/params.h"
-
-typedef struct {
-    const char *const *items;
-    int count;
-} sw_names;
+#include "core/str.h"
 
 /* A whole number that may be absent. */
 typedef struct {

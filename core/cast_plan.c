@@ -29,7 +29,7 @@ void sw_type_range(sw_type type, sw_wide *low, sw_wide *high)
     }
 }
 
-static bool is_number(sw_kind kind)
+static bool is_bool_or_number(sw_kind kind)
 {
     return kind >= SW_BOOL && kind <= SW_DECIMAL;
 }
@@ -108,7 +108,7 @@ static sw_cast plan(sw_type from, sw_type to, sw_cast_mode mode)
         cast.method = SW_CAST_SAME;
     else if (from.kind == SW_NULL)
         cast.method = SW_CAST_NULLS;
-    else if (is_number(from.kind) && is_number(to.kind))
+    else if (is_bool_or_number(from.kind) && is_bool_or_number(to.kind))
         plan_numbers(&cast);
     else if (is_temporal(from.kind) && is_temporal(to.kind))
         plan_temporal(&cast);
@@ -120,7 +120,7 @@ static sw_cast plan(sw_type from, sw_type to, sw_cast_mode mode)
         plan_bytes(&cast);
     else if (to.kind == SW_STR)
         cast.method = SW_CAST_PRINT;
-    else if (from.kind == SW_STR && (is_number(to.kind) || is_temporal(to.kind)))
+    else if (from.kind == SW_STR && (is_bool_or_number(to.kind) || is_temporal(to.kind)))
         cast.method = SW_CAST_PARSE;
     else if (from.kind == SW_LIST && to.kind == SW_LIST)
         plan_lists(&cast);

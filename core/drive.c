@@ -1,10 +1,7 @@
 /* Runs the morsels of a round on the lanes. Threads last for one round, so an idle query has none. */
 #include "core/drive.h"
 
-#include <pthread.h>
-
-/* Under 2 MiB, or a system that always uses huge pages would make a whole one resident. */
-static const size_t STACK_BYTES = 1920 * SW_KIB;
+#include "core/thread.h"
 
 typedef struct {
     pthread_t thread;
@@ -27,19 +24,15 @@ static void *run_task(void *arg)
 sw_status sw_parallel(sw_ctx *ctx, sw_status (*work)(void *arg, int lane), void *arg)
 {
     lane_task tasks[SW_LANES_MAX];
-    pthread_attr_t attributes;
-    pthread_attr_init(&attributes);
-    pthread_attr_setstacksize(&attributes, STACK_BYTES);
     int started = 1;
     for (; started < ctx->lanes; started++) {
         tasks[started] = (lane_task){.work = work, .arg = arg, .ctx = ctx, .lane = started};
-        const int error = pthread_create(&tasks[started].thread, &attributes, run_task, &tasks[started]);
+        const int error = sw_thread_start(&tasks[started].thread, SW_STACK_BYTES, run_task, &tasks[started]);
         if (error) {
             sw_fail(ctx, SW_IO, "cannot start a thread: %s; lower threads", strerror(error));
             break;
         }
     }
-    pthread_attr_destroy(&attributes);
     if (ctx->status == SW_OK)
         run_task(&(lane_task){.work = work, .arg = arg, .ctx = ctx});
     for (int lane = 1; lane < started; lane++)
@@ -159,4 +152,25 @@ sw_status sw_drive(sw_ctx *ctx, sw_stream *input, sw_sink *sink)
         SW_TRY(sink->ops->start(sink, driver.sink_memory));
     SW_TRY(sw_driver_run(&driver, sink, INT64_MAX));
     return sink->ops->finish ? sink->ops->finish(sink) : SW_OK;
+}
+
+typedef struct {
+    sw_sink sink;
+    _Atomic int64_t rows;
+} row_counter;
+
+static sw_status count_batch(sw_sink *sink, int lane, int64_t morsel, const sw_batch *batch)
+{
+    (void)lane, (void)morsel;
+    ((row_counter *)sink)->rows += (int64_t)batch->rows;
+    return SW_OK;
+}
+
+sw_status sw_count_rows(sw_ctx *ctx, sw_stream *input, int64_t *rows)
+{
+    static const sw_sink_class ops = {.push = count_batch};
+    row_counter counter = {.sink.ops = &ops};
+    const sw_status status = sw_drive(ctx, input, &counter.sink);
+    *rows = counter.rows;
+    return status;
 }

@@ -59,3 +59,11 @@ void sw_suggest(sw_suggestion *suggestion, const char *candidate)
         suggestion->distance = distance;
     }
 }
+
+bool sw_names_hold(sw_names names, const char *name)
+{
+    for (int i = 0; i < names.count; i++)
+        if (strcmp(names.items[i], name) == 0)
+            return true;
+    return false;
+}

@@ -68,6 +68,13 @@ SW_INLINE char *sw_copy_padded(char *to, sw_str from)
     return to + from.size;
 }
 
+typedef struct {
+    const char *const *items;
+    int count;
+} sw_names;
+
+bool sw_names_hold(sw_names names, const char *name);
+
 /* Whether two names differ only in ASCII case or surrounding spaces. */
 bool sw_names_alike(const char *a, const char *b);
 

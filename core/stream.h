@@ -76,6 +76,9 @@ struct sw_sink {
  * Call it only while no lane runs. A NULL input passes its failure on. */
 SW_MUST_CHECK sw_status sw_drive(sw_ctx *ctx, sw_stream *input, sw_sink *sink);
 
+/* Runs `input` to its end, as sw_drive does. */
+SW_MUST_CHECK sw_status sw_count_rows(sw_ctx *ctx, sw_stream *input, int64_t *rows);
+
 /* Runs `work` once on each lane, and waits for all. */
 SW_MUST_CHECK sw_status sw_parallel(sw_ctx *ctx, sw_status (*work)(void *arg, int lane), void *arg);
 

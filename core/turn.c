@@ -1,12 +1,9 @@
 #include "core/turn.h"
 
-#include <pthread.h>
-#include <time.h>
+#include "core/thread.h"
 
 /* Waking a thread costs more than most turns take, so a lane spins this long before it sleeps. */
 static const double SPIN_SECONDS = 40e-6;
-/* A failure elsewhere does not signal the turn. */
-static const long NAP_NANOS = 10L * 1000 * 1000;
 
 struct sw_turn {
     sw_ctx *ctx;
@@ -47,15 +44,10 @@ bool sw_turn_has_come(sw_turn *turn, int64_t morsel)
 
 static void nap(sw_turn *turn, int64_t morsel)
 {
-    struct timespec until;
-    clock_gettime(CLOCK_REALTIME, &until);
-    until.tv_nsec += NAP_NANOS;
-    until.tv_sec += until.tv_nsec / 1000000000;
-    until.tv_nsec %= 1000000000;
     pthread_mutex_lock(&turn->lock);
     turn->sleepers++;
     if (!sw_turn_has_come(turn, morsel))
-        pthread_cond_timedwait(&turn->passed, &turn->lock, &until);
+        sw_nap(&turn->passed, &turn->lock);
     turn->sleepers--;
     pthread_mutex_unlock(&turn->lock);
 }

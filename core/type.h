@@ -56,6 +56,16 @@ static inline size_t sw_storage_width(sw_storage storage)
     return storage == SW_BOOLS ? 1 : storage >= SW_WIDES ? 16 : 8;
 }
 
+static inline bool sw_is_number(sw_type type)
+{
+    return type.kind == SW_INT || type.kind == SW_FLOAT || type.kind == SW_DECIMAL;
+}
+
+static inline bool sw_has_unit(sw_kind kind)
+{
+    return kind == SW_TIME || kind == SW_TIMESTAMP || kind == SW_DURATION;
+}
+
 bool sw_type_equal(sw_type a, sw_type b);
 int64_t sw_units_per_second(sw_unit unit);
 

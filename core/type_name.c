@@ -9,11 +9,6 @@ static const char *const KIND_NAMES[] = {"null",   "bool", "int",  "float",     
                                          "binary", "date", "time", "timestamp", "duration", "list"};
 static const char *const UNIT_NAMES[] = {"s", "ms", "us", "ns"};
 
-static bool has_unit(sw_kind kind)
-{
-    return kind == SW_TIME || kind == SW_TIMESTAMP || kind == SW_DURATION;
-}
-
 sw_type_text sw_type_name(sw_type type)
 {
     sw_type_text name;
@@ -27,7 +22,7 @@ sw_type_text sw_type_name(sw_type type)
         snprintf(name.text, room, "%s(%u)", kind, type.fixed_size);
     else if (type.zone)
         snprintf(name.text, room, "%s(%s, %.96s)", kind, UNIT_NAMES[type.unit], type.zone);
-    else if (has_unit(type.kind) && type.unit != SW_MICROS)
+    else if (sw_has_unit(type.kind) && type.unit != SW_MICROS)
         snprintf(name.text, room, "%s(%s)", kind, UNIT_NAMES[type.unit]);
     else if (type.kind == SW_LIST)
         snprintf(name.text, room, "list(%.120s)", sw_type_name(*type.item).text);
@@ -68,7 +63,7 @@ static bool parse_bare(const char *name, sw_type *type)
         return false;
     *type = (sw_type){.kind = (sw_kind)kind,
                       .bits = kind == SW_INT || kind == SW_FLOAT ? 64 : 0,
-                      .unit = has_unit((sw_kind)kind) ? SW_MICROS : 0};
+                      .unit = sw_has_unit((sw_kind)kind) ? SW_MICROS : 0};
     return true;
 }
 
@@ -88,7 +83,7 @@ static bool parse_arguments(char *first, sw_type *type)
         return !second && number >= 1 && (size_t)number <= SW_ROW_BYTES_MAX;
     }
     const int unit = index_of(first, UNIT_NAMES, SW_COUNT(UNIT_NAMES));
-    if (!has_unit(type->kind) || unit < 0)
+    if (!sw_has_unit(type->kind) || unit < 0)
         return false;
     type->unit = (sw_unit)unit;
     type->zone = second ? second + strspn(second, " ") : NULL;

@@ -152,3 +152,13 @@ void sw_stats_merge(sw_stats *into, const sw_stats *other, sw_storage storage)
     into->all_nulls &= other->all_nulls;
     into->no_nans &= other->no_nans;
 }
+
+sw_stats sw_stats_cast(const sw_cast *cast, sw_stats stats)
+{
+    const bool of_numbers = sw_storage_of(cast->from) != SW_STRS && sw_storage_of(cast->to) != SW_STRS;
+    const bool keeps_order = of_numbers && sw_cast_is_lossless(cast->from, cast->to);
+    stats.has_min = stats.has_min && keeps_order && sw_cast_value(cast, stats.min, &stats.min);
+    stats.has_max = stats.has_max && keeps_order && sw_cast_value(cast, stats.max, &stats.max);
+    stats.no_nans &= of_numbers;
+    return stats;
+}

@@ -7,11 +7,6 @@
 typedef struct sw_node sw_node;
 
 typedef struct {
-    const char *const *items;
-    int count;
-} sw_names;
-
-typedef struct {
     const sw_named_expr *items;
     int count;
 } sw_named_exprs;

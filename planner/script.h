@@ -37,9 +37,6 @@ const sw_term *sw_term_bool(sw_script *script, bool value);
 const sw_term *sw_term_int(sw_script *script, sw_wide value);
 const sw_term *sw_term_float(sw_script *script, double value);
 const sw_term *sw_term_str(sw_script *script, sw_str value); /* ${name} in it is filled in; $${ is ${. */
-const sw_term *sw_term_list(sw_script *script, const sw_term *const *items, int count);
-const sw_term *sw_term_tuple(sw_script *script, const sw_term *const *items, int count);
-const sw_term *sw_term_dict(sw_script *script, const sw_term *const *keys_and_values, int pair_count);
 
 /* A method's receiver is its first argument. `keywords` is NULL, or has NULL for each positional one. */
 const sw_term *sw_term_call(sw_script *script, const char *name, const sw_term *const *args,

@@ -5,6 +5,7 @@
 
 #include <stdio.h>
 
+#include "core/thread.h"
 #include "io/publish/fs.h"
 #include "runner/backfill_layout.h"
 #include "runner/cluster/cluster.h"
@@ -314,7 +315,8 @@ static sw_status run_workers(backfill *all)
         return sw_fail_errno(all->ctx, error, "start", "a thread");
     int started = 1;
     while (started < all->worker_count &&
-           pthread_create(&all->workers[started].thread, NULL, work, &all->workers[started]) == 0)
+           sw_thread_start(&all->workers[started].thread, SW_PLANNING_STACK_BYTES, work,
+                           &all->workers[started]) == 0)
         started++;
     work(&all->workers[0]);
     for (int i = 1; i < started; i++)

@@ -91,14 +91,6 @@ static bool counts(const sw_job *job, const sw_script *script, const char *name)
            mentions(&job->checks.require, name) || mentions(&job->output.delete_when, name);
 }
 
-static bool is_listed(sw_names names, const char *name)
-{
-    for (int i = 0; i < names.count; i++)
-        if (strcmp(names.items[i], name) == 0)
-            return true;
-    return false;
-}
-
 static int by_name(const void *a, const void *b)
 {
     return strcmp(*(const char *const *)a, *(const char *const *)b);
@@ -110,7 +102,7 @@ static sw_names sorted_params(sw_heap *heap, const sw_job *job)
     const char **names = SW_NEW(heap, const char *, job->params.count);
     int count = 0;
     for (int i = 0; names && i < job->params.count; i++)
-        if (!is_listed((sw_names){names, count}, job->params.items[i].name))
+        if (!sw_names_hold((sw_names){names, count}, job->params.items[i].name))
             names[count++] = job->params.items[i].name;
     if (names)
         qsort(names, (size_t)count, sizeof *names, by_name);
@@ -129,7 +121,7 @@ static const char *make_key(sw_heap *heap, const sw_job *job, sw_names params, s
     const char *key = file_of(job) ? sw_path_name(file_of(job)) : "";
     for (int i = 0; key && i < params.count; i++) {
         const char *name = params.items[i];
-        if (is_listed(telling, name) || is_listed(job->output.partition_by, name))
+        if (sw_names_hold(telling, name) || sw_names_hold(job->output.partition_by, name))
             key = sw_format(heap, "%s%s%s=%s", key, *key ? " " : "", name, sw_param_value(job->params, name));
     }
     return key;

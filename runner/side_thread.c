@@ -1,28 +1,19 @@
 #include "runner/side_thread.h"
 
-#include <time.h>
-
-#include "core/base.h"
+#include "core/thread.h"
 
 int sw_side_thread_start(sw_side_thread *side, void *(*work)(void *), void *arg)
 {
     sem_init(&side->stop, 0, 0);
-    pthread_attr_t attributes;
-    pthread_attr_init(&attributes);
-    pthread_attr_setstacksize(&attributes, SW_MIB);
-    const int error = pthread_create(&side->thread, &attributes, work, arg);
-    pthread_attr_destroy(&attributes);
+    const int error = sw_thread_start(&side->thread, SW_STACK_BYTES, work, arg);
     side->running = !error;
     return error;
 }
 
 bool sw_side_thread_rest(sw_side_thread *side, long millis)
 {
-    struct timespec until;
-    clock_gettime(CLOCK_REALTIME, &until);
-    const long nanos = until.tv_nsec + millis % 1000 * 1000000;
-    until = (struct timespec){until.tv_sec + millis / 1000 + nanos / 1000000000, nanos % 1000000000};
-    return sem_timedwait(&side->stop, &until) != 0;
+    const struct timespec until = sw_millis_from_now(millis);
+    return sem_clockwait(&side->stop, CLOCK_MONOTONIC, &until) != 0;
 }
 
 void sw_side_thread_stop(sw_side_thread *side)

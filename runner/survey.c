@@ -5,22 +5,9 @@
 #include "exec/operators.h"
 #include "runner/runner.h"
 
-typedef struct {
-    sw_sink sink;
-    _Atomic uint64_t rows;
-} counter;
-
-static sw_status count_batch(sw_sink *sink, int lane, int64_t morsel, const sw_batch *batch)
-{
-    (void)lane, (void)morsel;
-    ((counter *)sink)->rows += batch->rows;
-    return SW_OK;
-}
-
 /* Inferred types are only certain once every value has been read. */
 static sw_status count_rows(void *arg)
 {
-    static const sw_sink_class ops = {.push = count_batch};
     sw_survey *survey = arg;
     sw_source *source = survey->source;
     SW_TRY(sw_source_describe(source));
@@ -34,10 +21,10 @@ static sw_status count_rows(void *arg)
     SW_NEED(source->ctx, columns);
     for (int i = 0; i < column_count; i++)
         columns[i] = i;
-    counter sink = {.sink.ops = &ops};
+    int64_t rows;
     const sw_scan_spec spec = {.columns = columns, .column_count = column_count};
-    SW_TRY(sw_drive(source->ctx, sw_scan(source, &spec), &sink.sink));
-    survey->rows = sink.rows;
+    SW_TRY(sw_count_rows(source->ctx, sw_scan(source, &spec), &rows));
+    survey->rows = (uint64_t)rows;
     return SW_OK;
 }
 

@@ -1,9 +1,10 @@
 /* Writes and reads the small fields of stored formats. */
 #pragma once
 
+#include "core/codec/varint.h"
 #include "core/str.h"
 
-enum { SW_VARINT_BYTES = 10, SW_PREFETCH_ROWS = 48 };
+enum { SW_PREFETCH_ROWS = 48 };
 
 /* After a sort or a join, strings lie all over memory. Call it for each row in the first loop over them. */
 SW_INLINE void sw_prefetch_strs(const sw_str *values, size_t row, size_t count)
@@ -12,20 +13,6 @@ SW_INLINE void sw_prefetch_strs(const sw_str *values, size_t row, size_t count)
         __builtin_prefetch(values[row + SW_PREFETCH_ROWS].data);
         __builtin_prefetch(values[row + SW_PREFETCH_ROWS].data + 31);
     }
-}
-
-/* Each returns the end of what it wrote. */
-static inline char *sw_put_varint(char *out, uint64_t value)
-{
-    for (; value >= 0x80; value >>= 7)
-        *out++ = (char)(value | 0x80);
-    *out++ = (char)value;
-    return out;
-}
-
-static inline char *sw_put_signed(char *out, int64_t value)
-{
-    return sw_put_varint(out, (uint64_t)value << 1 ^ (uint64_t)(value >> 63));
 }
 
 static inline char *sw_put_sized(char *out, sw_str bytes)
@@ -78,15 +65,8 @@ static inline uint64_t sw_get_word(sw_bytes *in)
 
 static inline uint64_t sw_get_varint(sw_bytes *in)
 {
-    uint64_t value = 0;
-    for (int shift = 0; shift < 64; shift += 7) {
-        const uint8_t byte = sw_get_byte(in);
-        value |= (uint64_t)(byte & 0x7f) << shift;
-        if (byte < 0x80)
-            return value;
-    }
-    in->damaged = true;
-    return 0;
+    uint64_t value;
+    return sw_bytes_require(in, sw_read_varint(&in->next, in->end, &value)) ? value : 0;
 }
 
 /* A varint of at most `limit`; otherwise 0. */
@@ -98,8 +78,7 @@ static inline size_t sw_get_count(sw_bytes *in, size_t limit)
 
 static inline int64_t sw_get_signed(sw_bytes *in)
 {
-    const uint64_t value = sw_get_varint(in);
-    return (int64_t)(value >> 1 ^ -(value & 1));
+    return sw_unzigzag(sw_get_varint(in));
 }
 
 static inline sw_str sw_get_sized(sw_bytes *in)

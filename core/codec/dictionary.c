@@ -46,15 +46,6 @@ void sw_dictionary_builder_free(sw_dictionary_builder *builder)
         sw_heap_free(builder->heap);
 }
 
-void sw_dictionary_clear(sw_dictionary_builder *builder)
-{
-    if (builder->count)
-        memset(builder->slots, 0xff, builder->slot_count * sizeof *builder->slots);
-    sw_arena_clear(&builder->entries.text);
-    builder->count = builder->text_bytes = 0;
-    builder->hint_mapped = false;
-}
-
 /* Longer strings than SHORT_TEXT get keys that no short one has. */
 SW_INLINE short_key key_at(sw_storage storage, const void *values, size_t row)
 {

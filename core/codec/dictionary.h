@@ -9,7 +9,6 @@ typedef struct sw_dictionary_builder sw_dictionary_builder;
 /* It starts small, and holds about 60 bytes for each entry beside its text. NULL on failure. */
 sw_dictionary_builder *sw_dictionary_builder_new(sw_heap *parent, sw_storage storage);
 void sw_dictionary_builder_free(sw_dictionary_builder *builder); /* NULL is ignored. */
-void sw_dictionary_clear(sw_dictionary_builder *builder);        /* Keeps its memory. */
 
 /* Numbers values in order of first appearance, and copies in the new ones. A null gets code 0 and no
  * entry. To bound the dictionary, add a batch at a time and look at its size in between. */

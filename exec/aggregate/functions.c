@@ -20,14 +20,9 @@ static sw_status cast_arg(sw_heap *heap, sw_expr *call, int arg, sw_type type)
     return SW_OK;
 }
 
-static bool is_number(sw_type type)
+static bool can_be_summed(sw_type type)
 {
     return type.kind <= SW_DECIMAL;
-}
-
-static bool has_unit(sw_type type)
-{
-    return type.kind == SW_TIME || type.kind == SW_TIMESTAMP || type.kind == SW_DURATION;
 }
 
 static sw_status bind_count(sw_heap *heap, sw_expr *call)
@@ -67,8 +62,8 @@ sw_status sw_bind_sum(sw_heap *heap, sw_expr *call)
 
 static sw_status float_arg(sw_heap *heap, sw_expr *call, int arg)
 {
-    return is_number(call->args[arg]->type) ? cast_arg(heap, call, arg, SW_FLOAT64)
-                                            : refuse(heap, call, arg, "numbers");
+    return can_be_summed(call->args[arg]->type) ? cast_arg(heap, call, arg, SW_FLOAT64)
+                                                : refuse(heap, call, arg, "numbers");
 }
 
 sw_status sw_bind_float(sw_heap *heap, sw_expr *call)
@@ -88,7 +83,7 @@ static sw_status bind_between(sw_heap *heap, sw_expr *call)
 {
     if (call->args[0]->type.kind == SW_DATE)
         SW_TRY(cast_arg(heap, call, 0, SW_TEMPORAL_TYPE(SW_TIMESTAMP, SW_MICROS)));
-    return has_unit(call->args[0]->type) ? bind_same(heap, call) : sw_bind_float(heap, call);
+    return sw_has_unit(call->args[0]->type.kind) ? bind_same(heap, call) : sw_bind_float(heap, call);
 }
 
 static sw_status bind_mean(sw_heap *heap, sw_expr *call)

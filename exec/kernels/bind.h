@@ -3,11 +3,6 @@
 
 #include "exec/kernels/kernel.h"
 
-static inline bool sw_is_number(sw_type type)
-{
-    return type.kind == SW_INT || type.kind == SW_FLOAT || type.kind == SW_DECIMAL;
-}
-
 static inline bool sw_is_temporal(sw_type type)
 {
     return type.kind >= SW_DATE && type.kind <= SW_DURATION;

@@ -51,26 +51,13 @@ typedef struct {
     int64_t from_end, length;
 } long_tail;
 
-typedef struct {
-    sw_sink sink;
-    _Atomic int64_t rows;
-} row_counter;
-
-static sw_status count_rows(sw_sink *sink, int lane, int64_t morsel, const sw_batch *batch)
-{
-    (void)lane, (void)morsel;
-    ((row_counter *)sink)->rows += (int64_t)batch->rows;
-    return SW_OK;
-}
-
 static sw_status count_then_slice(sw_sequence *sequence, sw_stream **part)
 {
-    static const sw_sink_class ops = {.push = count_rows};
     long_tail *tail = (long_tail *)sequence;
-    row_counter counter = {.sink = {.ops = &ops}};
+    int64_t rows;
     SW_TRY(sw_sequence_keep(sequence, &tail->input));
-    SW_TRY(sw_drive(sequence->stream.ctx, sw_again_range(tail->input, 0, 0), &counter.sink));
-    const int64_t start = counter.rows - tail->from_end;
+    SW_TRY(sw_count_rows(sequence->stream.ctx, sw_again_range(tail->input, 0, 0), &rows));
+    const int64_t start = rows - tail->from_end;
     const int64_t length = tail->length + SW_MIN(start, 0);
     *part = slice_from_front(sw_again(tail->input), SW_MAX(start, 0), SW_MAX(length, 0));
     return SW_OK;

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "core/checksum.h"
+#include "core/codec/bytes.h"
 #include "core/text.h"
 #include "io/native/pin.h"
 #include "io/publish/fs.h"
@@ -61,12 +62,8 @@ static void put_bytes(encoder *to, const void *bytes, size_t size)
 
 static void put_number(encoder *to, uint64_t number)
 {
-    uint8_t bytes[10];
-    size_t size = 0;
-    for (; number >= 0x80; number >>= 7)
-        bytes[size++] = (uint8_t)(number | 0x80);
-    bytes[size++] = (uint8_t)number;
-    put_bytes(to, bytes, size);
+    char bytes[SW_VARINT_BYTES];
+    put_bytes(to, bytes, (size_t)(sw_put_varint(bytes, number) - bytes));
 }
 
 static void put_text(encoder *to, sw_str text)
@@ -151,54 +148,26 @@ sw_status sw_manifest_encode(const sw_manifest *manifest, sw_buffer *out)
 typedef struct {
     sw_heap *heap;
     sw_ctx *ctx;
-    const char *next, *end;
-    bool damaged;
+    sw_bytes in;
 } decoder;
-
-static sw_str take_bytes(decoder *from, size_t size)
-{
-    from->damaged |= size > (size_t)(from->end - from->next);
-    if (from->damaged)
-        return SW_EMPTY_STR;
-    from->next += size;
-    return (sw_str){from->next - size, size};
-}
-
-static uint64_t take_number(decoder *from)
-{
-    uint64_t number = 0;
-    for (int shift = 0; shift < 64; shift += 7) {
-        const uint8_t byte = (uint8_t)*take_bytes(from, 1).data;
-        number |= (uint64_t)(byte & 0x7f) << shift;
-        if (byte < 0x80)
-            return from->damaged ? 0 : number;
-    }
-    from->damaged = true;
-    return 0;
-}
 
 static uint64_t take_below(decoder *from, uint64_t limit)
 {
-    const uint64_t number = take_number(from);
-    from->damaged |= number >= limit;
-    return from->damaged ? 0 : number;
+    const uint64_t number = sw_get_varint(&from->in);
+    from->in.damaged |= number >= limit;
+    return from->in.damaged ? 0 : number;
 }
 
 /* Each item takes a byte at least, which bounds what a count can make us allocate. */
 static int take_count(decoder *from, int most)
 {
-    return (int)take_below(from, SW_MIN((uint64_t)most + 1, (uint64_t)(from->end - from->next)));
-}
-
-static sw_str take_text(decoder *from)
-{
-    return take_bytes(from, take_number(from));
+    return (int)take_below(from, SW_MIN((uint64_t)most + 1, sw_bytes_left(&from->in)));
 }
 
 static const char *take_name(decoder *from)
 {
-    const sw_str text = take_text(from);
-    from->damaged |= !sw_is_utf8(text) || memchr(text.data, '\0', text.size);
+    const sw_str text = sw_get_sized(&from->in);
+    from->in.damaged |= !sw_is_utf8(text) || memchr(text.data, '\0', text.size);
     return sw_copy_text(from->heap, text.data, text.size);
 }
 
@@ -207,14 +176,14 @@ static sw_status take_schema(decoder *from, sw_manifest *manifest)
     sw_schema *schema = sw_schema_new(from->heap);
     SW_NEED(from->ctx, schema);
     manifest->schema = schema;
-    for (int left = take_count(from, SW_COLUMNS_MAX); left && !from->damaged; left--) {
+    for (int left = take_count(from, SW_COLUMNS_MAX); left && !from->in.damaged; left--) {
         const char *name = take_name(from);
         const char *type_name = take_name(from);
         SW_NEED(from->ctx, name && type_name);
         sw_type type = {0};
         bool known = false;
         SW_TRY(sw_type_parse(from->heap, type_name, &type, &known));
-        from->damaged |= !known || sw_schema_find(schema, name) >= 0;
+        from->in.damaged |= !known || sw_schema_find(schema, name) >= 0;
         SW_TRY(sw_schema_add(schema, name, type));
     }
     return SW_OK;
@@ -242,8 +211,8 @@ static sw_status take_orders(decoder *from, sw_manifest *manifest)
         keys[key].descending = take_below(from, 2);
     }
     manifest->sorted_by = keys;
-    for (int key = 0; key < manifest->partition_count && !from->damaged; key++)
-        from->damaged = schema->fields[manifest->partition_by[key]].type.kind == SW_LIST;
+    for (int key = 0; key < manifest->partition_count && !from->in.damaged; key++)
+        from->in.damaged = schema->fields[manifest->partition_by[key]].type.kind == SW_LIST;
     return SW_OK;
 }
 
@@ -252,12 +221,12 @@ static sw_value take_value(decoder *from, sw_type type)
     const sw_storage storage = sw_storage_of(type);
     sw_value value = {.is_null = !take_below(from, 2)};
     if (storage == SW_STRS) {
-        value.s = value.is_null ? SW_EMPTY_STR : take_text(from);
-        from->damaged |= type.kind == SW_STR && !sw_is_utf8(value.s);
+        value.s = value.is_null ? SW_EMPTY_STR : sw_get_sized(&from->in);
+        from->in.damaged |= type.kind == SW_STR && !sw_is_utf8(value.s);
     } else if (!value.is_null) {
-        const sw_str bytes = take_bytes(from, sw_storage_width(storage));
+        const sw_str bytes = sw_get_bytes(&from->in, sw_storage_width(storage));
         memcpy(&value.w, bytes.data, bytes.size);
-        from->damaged |= storage == SW_BOOLS && value.i > 1;
+        from->in.damaged |= storage == SW_BOOLS && value.i > 1;
     }
     return value;
 }
@@ -266,7 +235,7 @@ static sw_status take_file(decoder *from, const sw_manifest *manifest, sw_table_
 {
     const uint64_t file_rows_max = (uint64_t)1 << 40; /* Keeps every sum of rows within 64 bits. */
     file->number = take_below(from, manifest->next_number);
-    file->bytes = take_number(from);
+    file->bytes = sw_get_varint(&from->in);
     sw_value *partition = SW_NEW(from->heap, sw_value, manifest->partition_count);
     SW_NEED(from->ctx, partition);
     for (int key = 0; key < manifest->partition_count; key++)
@@ -276,10 +245,10 @@ static sw_status take_file(decoder *from, const sw_manifest *manifest, sw_table_
     SW_NEED(from->ctx, spans);
     for (int span = 0; span < file->span_count; span++) {
         spans[span].rows = take_below(from, file_rows_max - file->rows);
-        spans[span].owner = take_number(from);
+        spans[span].owner = sw_get_varint(&from->in);
         file->rows += spans[span].rows;
     }
-    from->damaged |= !file->rows;
+    from->in.damaged |= !file->rows;
     file->partition = partition;
     file->spans = spans;
     return SW_OK;
@@ -290,24 +259,24 @@ static sw_status take_body(decoder *from, sw_manifest *manifest)
     const uint64_t counter_max = (uint64_t)1 << 60;
     manifest->version = take_below(from, counter_max);
     manifest->next_number = take_below(from, counter_max);
-    from->damaged |= !manifest->version;
+    from->in.damaged |= !manifest->version;
     SW_TRY(take_schema(from, manifest));
     SW_TRY(take_orders(from, manifest));
     manifest->file_count = take_count(from, INT32_MAX);
     manifest->files = SW_NEW(from->heap, sw_table_file, manifest->file_count);
     SW_NEED(from->ctx, manifest->files);
-    for (int file = 0; file < manifest->file_count && !from->damaged; file++)
+    for (int file = 0; file < manifest->file_count && !from->in.damaged; file++)
         SW_TRY(take_file(from, manifest, &manifest->files[file]));
     manifest->record_count = take_count(from, INT32_MAX);
     manifest->records = SW_NEW(from->heap, sw_table_record, manifest->record_count);
     SW_NEED(from->ctx, manifest->records);
     for (int i = 0; i < manifest->record_count; i++) {
         sw_table_record *record = &manifest->records[i];
-        record->owner = take_number(from);
-        const sw_str fingerprint = take_bytes(from, sizeof record->fingerprint);
+        record->owner = sw_get_varint(&from->in);
+        const sw_str fingerprint = sw_get_bytes(&from->in, sizeof record->fingerprint);
         memcpy(record->fingerprint, fingerprint.data, fingerprint.size);
     }
-    from->damaged |= from->next != from->end;
+    from->in.damaged |= sw_bytes_left(&from->in) > 0;
     return SW_OK;
 }
 
@@ -325,14 +294,14 @@ static sw_status decode(sw_manifest *manifest, const char *path, sw_str bytes)
     const size_t size = bytes.size - CHECKSUM_BYTES;
     if (!sw_checksum_holds(sw_checksum(bytes.data, size), sw_load64(bytes.data + size)))
         return fail_damaged(ctx, path, "its checksum does not match");
-    decoder from = {manifest->heap, ctx, bytes.data + sizeof MAGIC, bytes.data + size, false};
-    const uint64_t format = take_number(&from);
+    decoder from = {manifest->heap, ctx, {bytes.data + sizeof MAGIC, bytes.data + size, false}};
+    const uint64_t format = sw_get_varint(&from.in);
     if (format != FORMAT_VERSION)
         return sw_fail(ctx, SW_DATA,
                        "%s has format version %" PRIu64 ", and this Spillway reads version %d; upgrade it",
                        path, format, FORMAT_VERSION);
     SW_TRY(take_body(&from, manifest));
-    return from.damaged ? fail_damaged(ctx, path, "its contents do not fit together") : SW_OK;
+    return from.in.damaged ? fail_damaged(ctx, path, "its contents do not fit together") : SW_OK;
 }
 
 static sw_status load(sw_manifest *manifest, const char *table)

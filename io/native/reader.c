@@ -8,6 +8,7 @@
 #include "core/cast.h"
 #include "io/native/block_reader.h"
 #include "io/native/native.h"
+#include "io/stats.h"
 
 static const size_t COLUMN_MEMORY = 128 * SW_KIB;
 static const size_t LANE_MEMORY_MAX = 3 * SW_MIB; /* Follows from the writer's sizes of group and page. */
@@ -118,16 +119,6 @@ static sw_status open_file_of(const reader *self, reader_lane *own, uint64_t gro
     return SW_OK;
 }
 
-static sw_stats widen_stats(const sw_cast *cast, sw_stats stats)
-{
-    const bool of_numbers = sw_storage_of(cast->from) != SW_STRS && sw_storage_of(cast->to) != SW_STRS;
-    const bool keeps_order = of_numbers && sw_cast_is_lossless(cast->from, cast->to);
-    stats.has_min = stats.has_min && keeps_order && sw_cast_value(cast, stats.min, &stats.min);
-    stats.has_max = stats.has_max && keeps_order && sw_cast_value(cast, stats.max, &stats.max);
-    stats.no_nans &= of_numbers;
-    return stats;
-}
-
 static sw_status start_blocks(const reader *self, reader_lane *own)
 {
     int left = 0;
@@ -146,7 +137,7 @@ static sw_status start_blocks(const reader *self, reader_lane *own)
         if (own->group.blocks.damaged || column->reader.block.details.damaged)
             return sw_native_fail(own->source.file, own->group.entry.offset, "the directory of the group");
         if (own->stats)
-            own->stats[index] = column->widens ? widen_stats(&column->widens->cast, stats) : stats;
+            own->stats[index] = column->widens ? sw_stats_cast(&column->widens->cast, stats) : stats;
         left--;
     }
     return SW_OK;

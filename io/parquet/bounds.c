@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "core/cast.h"
+#include "io/stats.h"
 
 /* A larger page index is left unread, since no memory is set aside for it. */
 static const size_t INDEX_BYTES_MAX = 64 * SW_KIB;
@@ -42,8 +43,7 @@ static sw_status widen_bounds(sw_heap *heap, sw_type from, sw_type to, sw_stats 
         return SW_OK;
     sw_cast cast;
     SW_TRY(sw_cast_prepare(heap, from, to, SW_CAST_EXACT, &cast));
-    stats->has_min = stats->has_min && sw_cast_value(&cast, stats->min, &stats->min);
-    stats->has_max = stats->has_max && sw_cast_value(&cast, stats->max, &stats->max);
+    *stats = sw_stats_cast(&cast, *stats);
     return SW_OK;
 }
 

@@ -1,7 +1,7 @@
 #include "io/parquet/delta.h"
 
 #include "core/bitpack.h"
-#include "io/parquet/varint.h"
+#include "core/codec/varint.h"
 
 /* What we write. Long miniblocks pack and unpack quickly, and short ones confine an outlier. */
 enum { MINIBLOCK = 128, MINIBLOCKS = 4, BLOCK = MINIBLOCK * MINIBLOCKS };
@@ -10,8 +10,8 @@ bool sw_pq_open_deltas(sw_str bytes, pq_deltas *deltas)
 {
     const char *at = bytes.data, *end = bytes.data + bytes.size;
     uint64_t block, miniblocks, count, first;
-    if (!sw_pq_get_varint(&at, end, &block) || !sw_pq_get_varint(&at, end, &miniblocks) ||
-        !sw_pq_get_varint(&at, end, &count) || !sw_pq_get_varint(&at, end, &first))
+    if (!sw_read_varint(&at, end, &block) || !sw_read_varint(&at, end, &miniblocks) ||
+        !sw_read_varint(&at, end, &count) || !sw_read_varint(&at, end, &first))
         return false;
     if (!miniblocks || miniblocks > block || block > INT32_MAX || block % (8 * miniblocks) ||
         count > INT32_MAX)
@@ -22,7 +22,7 @@ bool sw_pq_open_deltas(sw_str bytes, pq_deltas *deltas)
                           .miniblock_size = (uint32_t)(block / miniblocks),
                           .position = (uint32_t)(block / miniblocks),
                           .left = (uint32_t)count,
-                          .last = (uint64_t)sw_pq_unzigzag(first)};
+                          .last = (uint64_t)sw_unzigzag(first)};
     return true;
 }
 
@@ -30,10 +30,10 @@ SW_INLINE bool start_miniblock(pq_deltas *deltas)
 {
     if (!deltas->miniblocks_left) {
         uint64_t least;
-        if (!sw_pq_get_varint(&deltas->at, deltas->end, &least) ||
+        if (!sw_read_varint(&deltas->at, deltas->end, &least) ||
             deltas->miniblocks > deltas->end - deltas->at)
             return false;
-        deltas->least_delta = (uint64_t)sw_pq_unzigzag(least);
+        deltas->least_delta = (uint64_t)sw_unzigzag(least);
         deltas->widths = deltas->at;
         deltas->at += deltas->miniblocks;
         deltas->miniblocks_left = deltas->miniblocks;
@@ -116,7 +116,7 @@ SW_VECTORIZED static char *put_block(const int64_t *values, size_t count, bool n
     }
     for (size_t i = count; i % MINIBLOCK; i++)
         differences[i] = least;
-    char *widths = sw_pq_put_varint(to, sw_pq_zigzag(least));
+    char *widths = sw_put_signed(to, least);
     memset(widths, 0, MINIBLOCKS);
     to = widths + MINIBLOCKS;
     for (size_t first = 0; first < count; first += MINIBLOCK) {
@@ -132,10 +132,10 @@ SW_VECTORIZED static char *put_block(const int64_t *values, size_t count, bool n
 char *sw_pq_put_deltas(const int64_t *values, size_t count, bool narrow, char *to)
 {
     const int64_t first = !count ? 0 : narrow ? (int32_t)values[0] : values[0];
-    to = sw_pq_put_varint(to, BLOCK);
-    to = sw_pq_put_varint(to, MINIBLOCKS);
-    to = sw_pq_put_varint(to, count);
-    to = sw_pq_put_varint(to, sw_pq_zigzag(first));
+    to = sw_put_varint(to, BLOCK);
+    to = sw_put_varint(to, MINIBLOCKS);
+    to = sw_put_varint(to, count);
+    to = sw_put_signed(to, first);
     for (size_t at = 0; at + 1 < count; at += BLOCK)
         to = put_block(values + at, SW_MIN(count - 1 - at, BLOCK), narrow, to);
     return to;

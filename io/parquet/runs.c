@@ -1,7 +1,7 @@
 #include "io/parquet/runs.h"
 
 #include "core/bitpack.h"
-#include "io/parquet/varint.h"
+#include "core/codec/varint.h"
 
 /* The writer looks for repeats in whole blocks, which keeps packed runs long and quick to read. */
 enum { BLOCK = 32 };
@@ -21,7 +21,7 @@ pq_runs sw_pq_packed_run(sw_str bytes, int bits)
 SW_INLINE bool start_run(pq_runs *runs)
 {
     uint64_t header;
-    if (!sw_pq_get_varint(&runs->at, runs->end, &header) || header > UINT32_MAX)
+    if (!sw_read_varint(&runs->at, runs->end, &header) || header > UINT32_MAX)
         return false;
     const size_t count = header >> 1, room = (size_t)(runs->end - runs->at), bits = (size_t)runs->bits;
     if (header & 1) {
@@ -122,7 +122,7 @@ bool sw_pq_pass_repeats(pq_runs *runs, size_t count, uint32_t value)
 
 char *sw_pq_put_repeats(uint32_t value, size_t count, int bits, char *to)
 {
-    to = sw_pq_put_varint(to, count << 1);
+    to = sw_put_varint(to, count << 1);
     sw_store32(to, value);
     return to + (bits + 7) / 8;
 }
@@ -145,7 +145,7 @@ SW_INLINE char *put_packed(const void *values, size_t width, size_t first, size_
     if (!count)
         return to;
     const size_t groups = (count + 7) / 8;
-    to = sw_pq_put_varint(to, groups << 1 | 1);
+    to = sw_put_varint(to, groups << 1 | 1);
     char *end = width == 1 ? sw_pack_bools((const uint8_t *)values + first, count, to)
                            : sw_pack32((const uint32_t *)values + first, count, bits, to);
     memset(end, 0, (size_t)(to + groups * (size_t)bits - end));

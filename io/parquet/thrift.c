@@ -1,6 +1,6 @@
 #include "io/parquet/thrift.h"
 
-#include "io/parquet/varint.h"
+#include "core/codec/varint.h"
 
 enum { SKIP_DEPTH_MAX = 32, ID_STEP_MAX = 15, LONG_LIST = 15 };
 
@@ -54,10 +54,10 @@ SW_INLINE uint8_t read_byte(thrift_reader *in)
 
 SW_INLINE uint64_t read_varint(thrift_reader *in)
 {
-    if (SW_UNLIKELY(in->end - in->at < PQ_VARINT_BYTES))
-        need(in, SW_MIN(bytes_left(in), PQ_VARINT_BYTES));
+    if (SW_UNLIKELY(in->end - in->at < SW_VARINT_BYTES))
+        need(in, SW_MIN(bytes_left(in), SW_VARINT_BYTES));
     uint64_t value;
-    return sw_pq_get_varint(&in->at, in->end, &value) ? value : fail(in);
+    return sw_read_varint(&in->at, in->end, &value) ? value : fail(in);
 }
 
 SW_INLINE bool next_field(thrift_reader *in, thrift_field *field)
@@ -66,7 +66,7 @@ SW_INLINE bool next_field(thrift_reader *in, thrift_field *field)
     if (!byte)
         return false;
     field->type = byte & 15;
-    field->id = (int16_t)(byte >> 4 ? field->id + (byte >> 4) : sw_pq_unzigzag(read_varint(in)));
+    field->id = (int16_t)(byte >> 4 ? field->id + (byte >> 4) : sw_unzigzag(read_varint(in)));
     return true;
 }
 
@@ -78,7 +78,7 @@ bool sw_thrift_next(thrift_reader *in, thrift_field *field)
 int64_t sw_thrift_int(thrift_reader *in, int type)
 {
     if (type >= THRIFT_I16 && type <= THRIFT_I64)
-        return sw_pq_unzigzag(read_varint(in));
+        return sw_unzigzag(read_varint(in));
     return type == THRIFT_BYTE ? (int8_t)read_byte(in) : fail(in);
 }
 
@@ -190,7 +190,7 @@ void sw_thrift_skip(thrift_reader *in, int type)
 static char *start_value(thrift_writer *out, int id, int type, size_t extra)
 {
     if (out->status == SW_OK)
-        out->status = sw_buffer_reserve(out->out, (size_t)3 * PQ_VARINT_BYTES + extra);
+        out->status = sw_buffer_reserve(out->out, (size_t)3 * SW_VARINT_BYTES + extra);
     if (out->status != SW_OK)
         return NULL;
     char *to = out->out->data + out->out->size;
@@ -200,7 +200,7 @@ static char *start_value(thrift_writer *out, int id, int type, size_t extra)
     out->last_id[out->depth] = id;
     const bool is_near = step > 0 && step <= ID_STEP_MAX;
     *to++ = (char)(is_near ? step << 4 | type : type);
-    return is_near ? to : sw_pq_put_varint(to, sw_pq_zigzag(id));
+    return is_near ? to : sw_put_signed(to, id);
 }
 
 static void end_value(thrift_writer *out, const char *end)
@@ -215,7 +215,7 @@ void sw_thrift_put_int(thrift_writer *out, int id, int type, int64_t value)
     if (to && type == THRIFT_BYTE)
         *to++ = (char)value;
     else if (to)
-        to = sw_pq_put_varint(to, sw_pq_zigzag(value));
+        to = sw_put_signed(to, value);
     end_value(out, to);
 }
 
@@ -228,7 +228,7 @@ void sw_thrift_put_binary(thrift_writer *out, int id, sw_str bytes)
 {
     char *to = start_value(out, id, THRIFT_BINARY, bytes.size);
     if (to)
-        end_value(out, mempcpy(sw_pq_put_varint(to, bytes.size), bytes.data, bytes.size));
+        end_value(out, mempcpy(sw_put_varint(to, bytes.size), bytes.data, bytes.size));
 }
 
 void sw_thrift_put_list(thrift_writer *out, int id, int item_type, size_t count)
@@ -237,7 +237,7 @@ void sw_thrift_put_list(thrift_writer *out, int id, int item_type, size_t count)
     if (!to)
         return;
     *to++ = (char)(SW_MIN(count, LONG_LIST) << 4 | (size_t)item_type);
-    end_value(out, count < LONG_LIST ? to : sw_pq_put_varint(to, count));
+    end_value(out, count < LONG_LIST ? to : sw_put_varint(to, count));
 }
 
 void sw_thrift_begin(thrift_writer *out, int id)

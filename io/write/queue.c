@@ -7,8 +7,7 @@
  * of another only where they would hold it up. */
 #include "io/write/queue.h"
 
-#include <pthread.h>
-#include <time.h>
+#include "core/thread.h"
 
 typedef struct {
     sw_piece *first, *last;
@@ -170,13 +169,7 @@ static sw_status encode_merger(sw_write_queue *queue, int lane, sw_piece *piece)
 
 static sw_status await_change(sw_write_queue *queue)
 {
-    /* A failure elsewhere gives no signal. */
-    const long nap_nanos = 10L * 1000 * 1000, second = 1000L * 1000 * 1000;
-    struct timespec until;
-    clock_gettime(CLOCK_MONOTONIC, &until);
-    until.tv_sec += (until.tv_nsec + nap_nanos) / second;
-    until.tv_nsec = (until.tv_nsec + nap_nanos) % second;
-    pthread_cond_clockwait(&queue->changed, &queue->lock, CLOCK_MONOTONIC, &until);
+    sw_nap(&queue->changed, &queue->lock);
     return sw_check(queue->ctx);
 }
 

@@ -65,14 +65,10 @@ const sw_expr *sw_bind_constant(sw_binder *binder, const sw_term *term)
     return value;
 }
 
-static bool is_number(sw_type type)
-{
-    return type.kind == SW_INT || type.kind == SW_FLOAT || type.kind == SW_DECIMAL;
-}
-
 bool sw_shared_type(sw_type a, sw_type b, sw_type *shared)
 {
-    return sw_type_widen(a, b, shared) || (is_number(a) && is_number(b) && sw_common_type(a, b, shared));
+    return sw_type_widen(a, b, shared) ||
+           (sw_is_number(a) && sw_is_number(b) && sw_common_type(a, b, shared));
 }
 
 /* False if it does not fit. */

@@ -92,14 +92,9 @@ static const statistic STATISTICS[] = {
 
 enum { ROWS = SW_COUNT(STATISTICS), DESCRIBED_AT_ONCE = 64 };
 
-static bool is_number(sw_type type)
-{
-    return type.kind >= SW_INT && type.kind <= SW_DECIMAL;
-}
-
 static sw_type shown_type(const sw_field *field)
 {
-    return is_number(field->type) ? SW_FLOAT64 : SW_TYPE(SW_STR);
+    return sw_is_number(field->type) ? SW_FLOAT64 : SW_TYPE(SW_STR);
 }
 
 static const sw_expr *compute(sw_binder *binder, const statistic *row, const sw_field *field)
@@ -121,7 +116,7 @@ static const sw_expr *describe_cell(sw_binder *binder, const statistic *row, con
     const sw_type shown = shown_type(field);
     const bool is_bound = !row->needs_numbers && row->label[0] == 'm';
     const bool has_no_text = field->type.kind == SW_LIST || field->type.kind == SW_BINARY;
-    if ((row->needs_numbers && !is_number(field->type)) || (is_bound && has_no_text))
+    if ((row->needs_numbers && !sw_is_number(field->type)) || (is_bound && has_no_text))
         return sw_expr_literal(heap, shown, (sw_value){.is_null = true, .s = SW_EMPTY_STR});
     if (!row->function) {
         const sw_expr *count = sw_expr_column(heap, sw_format(heap, "count of %s", field->name), SW_INT64);

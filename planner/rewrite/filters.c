@@ -93,14 +93,6 @@ typedef struct {
     int side;
 } passage;
 
-static bool lists(sw_names names, const char *name)
-{
-    for (int i = 0; i < names.count; i++)
-        if (strcmp(names.items[i], name) == 0)
-            return true;
-    return false;
-}
-
 static const char *group_key_origin(const sw_node *node, const char *name)
 {
     const int column = sw_schema_find(node->schema, name);
@@ -145,12 +137,12 @@ static const char *origin(const void *arg, const char *name)
     case SW_NODE_SORT:
     case SW_NODE_CONCAT: return name;
     case SW_NODE_PROJECT: return sw_project_origin(node, name);
-    case SW_NODE_EXPLODE: return lists(node->exploded, name) ? NULL : name;
-    case SW_NODE_UNPIVOT: return lists(node->unpivot.index, name) ? name : NULL;
-    case SW_NODE_UNIQUE: return lists(node->unique.keys, name) ? name : NULL;
+    case SW_NODE_EXPLODE: return sw_names_hold(node->exploded, name) ? NULL : name;
+    case SW_NODE_UNPIVOT: return sw_names_hold(node->unpivot.index, name) ? name : NULL;
+    case SW_NODE_UNIQUE: return sw_names_hold(node->unique.keys, name) ? name : NULL;
     case SW_NODE_AGGREGATE: return group_key_origin(node, name);
     case SW_NODE_WINDOW:
-        return lists(node->window.partition_by, name) &&
+        return sw_names_hold(node->window.partition_by, name) &&
                        sw_field_named(node->schema, name)->type.kind != SW_FLOAT
                    ? name
                    : NULL;
@@ -190,7 +182,7 @@ static void tighten_join(sw_node *node, const sw_expr *test)
     static const char *const STRICT[] = {"eq", "ne", "lt", "le", "gt", "ge", "is_not_null"};
     sw_join_plan *join = &node->join;
     if (join->kind != SW_JOIN_LEFT || test->kind != SW_EXPR_CALL ||
-        !lists((sw_names){STRICT, SW_COUNT(STRICT)}, test->function->doc.name))
+        !sw_names_hold((sw_names){STRICT, SW_COUNT(STRICT)}, test->function->doc.name))
         return;
     for (int i = 0; i < test->arg_count; i++)
         if (test->args[i]->kind == SW_EXPR_COLUMN &&

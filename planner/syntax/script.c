@@ -87,21 +87,6 @@ const sw_term *sw_term_compound(sw_script *script, sw_term_kind kind, const sw_t
     return add_compound(script, kind, items, count);
 }
 
-const sw_term *sw_term_list(sw_script *script, const sw_term *const *items, int count)
-{
-    return add_compound(script, SW_TERM_LIST, items, count);
-}
-
-const sw_term *sw_term_tuple(sw_script *script, const sw_term *const *items, int count)
-{
-    return add_compound(script, SW_TERM_TUPLE, items, count);
-}
-
-const sw_term *sw_term_dict(sw_script *script, const sw_term *const *keys_and_values, int pair_count)
-{
-    return add_compound(script, SW_TERM_DICT, keys_and_values, 2 * pair_count);
-}
-
 static sw_term *add_call(sw_script *script, const char *name, const sw_term *const *args, int count)
 {
     sw_term *term = add_compound(script, SW_TERM_CALL, args, count);

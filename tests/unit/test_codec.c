@@ -175,7 +175,7 @@ static void dictionaries_number_by_first_appearance(void **state)
         assert_int_equal(sw_dictionary_count(builder), next);
         vector.codes = rows;
         vector.dictionary = &(sw_dictionary){vector.strs, 500, sw_dictionary_id(ctx)};
-        sw_dictionary_clear(builder);
+        builder = sw_dictionary_builder_new(heap, vector.storage);
         assert_ok(ctx, sw_dictionary_add(builder, &vector, 500, hinted));
         assert_memory_equal(hinted, codes, sizeof codes);
         sw_heap_free(heap);
