@@ -58,6 +58,21 @@ int sw_schema_find(const sw_schema *schema, const char *name)
     return schema->count ? *slot_of(schema, name) - 1 : -1;
 }
 
+int sw_schema_find_alike(const sw_schema *schema, const char *name)
+{
+    int found = sw_schema_find(schema, name);
+    if (found >= 0)
+        return found;
+    for (int i = 0; i < schema->count; i++) {
+        if (!sw_names_alike(schema->fields[i].name, name))
+            continue;
+        if (found >= 0)
+            return -1;
+        found = i;
+    }
+    return found;
+}
+
 sw_schema *sw_schema_pick(sw_heap *heap, const sw_schema *from, const int *columns, int count)
 {
     sw_schema *schema = sw_schema_new(heap);

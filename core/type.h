@@ -112,6 +112,8 @@ sw_schema *sw_schema_new(sw_heap *heap);
 /* The name is borrowed. Repeated names are allowed; sw_schema_find gives the first. */
 SW_MUST_CHECK sw_status sw_schema_add(sw_schema *schema, const char *name, sw_type type);
 int sw_schema_find(const sw_schema *schema, const char *name); /* -1 if absent. */
+/* That column, or else the only one whose name is alike (see sw_names_alike), or -1. */
+int sw_schema_find_alike(const sw_schema *schema, const char *name);
 /* Those columns, in that order. With NULL for `columns`, the first `count`. */
 sw_schema *sw_schema_pick(sw_heap *heap, const sw_schema *from, const int *columns, int count);
 /* Bytes of one row in vectors, without the text of its strings. */

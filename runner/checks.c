@@ -39,7 +39,7 @@ static sw_status find_columns(sw_checks *self, const char *check, sw_names names
     *columns = SW_NEW(self->heap, int, names.count);
     SW_NEED(self->ctx, *columns);
     for (int i = 0; i < names.count; i++) {
-        (*columns)[i] = sw_schema_find(self->schema, names.items[i]);
+        (*columns)[i] = sw_schema_find_alike(self->schema, names.items[i]);
         if ((*columns)[i] >= 0) {
             self->stressed[(*columns)[i]] = true;
             continue;

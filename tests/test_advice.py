@@ -54,3 +54,8 @@ def test_inspect_shows_the_columns_before_a_bad_row():
 
 def test_json_lines_on_standard_input_are_not_read_as_csv():
     assert "scan_jsonl" in spillway("run", "-e", 'scan("-")', stdin='{"a":1}\n{"a":2}\n', code=65).err
+
+
+def test_a_comparison_with_none_points_to_the_test_for_nulls():
+    done = spillway("run", "-e", 'frame({"a": [1, None]}).filter(col("a") != None)', "-o", "-")
+    assert done.out == "a\n" and done.err.count(".is_not_null()") == 1

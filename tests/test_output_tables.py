@@ -275,3 +275,27 @@ def varied_csv():
 
 def test_the_encodings_of_format_version_1_read_back():
     assert save(f'scan("{ROOT}/tests/kept/encodings-v1.swt")', "-").out == varied_csv()
+
+
+@pytest.mark.parametrize("extend", ["fail", "extend"])
+def test_a_header_in_another_case_goes_to_the_same_columns(extend):
+    flags = ("--partition-by", "day", "--order-by", "at", "--not-null", "k", "--schema-change", extend)
+    write("1.csv", "K,Day,AT,op,Note\n1,1,1,put,a\n2,1,1,put,b\n")
+    write("2.csv", " k ,DAY,at,OP,NOTE\n1,2,2,put,c\n2,1,2,drop,d\n")
+    merge('scan("1.csv")', *flags)
+    merge('scan("2.csv")', *flags, "--delete-when", 'col("OP") == "drop"')
+    assert lines('scan("t.swt")') == ["k,day,at,op,Note", "1,2,2,put,c"]
+
+
+def test_columns_that_differ_only_in_case_stay_apart():
+    append(frame(a=[1]))
+    append(frame(a=[2], A=[3]), "--schema-change", "extend")
+    append(frame(A=[4]), "--schema-change", "extend")
+    assert lines('scan("t.swt")') == ["a,A", "1,", "2,3", ",4"]
+
+
+@pytest.mark.parametrize("out", ["d.parquet", "d.csv"])
+def test_a_dataset_keeps_its_spelling(out):
+    for columns in ({"DAY": [1], "n": [5]}, {"Day": [2], "N": [6]}):
+        save(frame(**columns), out, "--partition-by", "day", "--mode", "replace_partitions")
+    assert lines(f'scan("{out}")') == ["n,day", "5,1", "6,2"]

@@ -137,7 +137,7 @@ static sw_status match_columns(const file_start *self, const sw_schema *names, i
             is_taken[columns[field]] = true;
     for (int field = 0; field < names->count; field++) {
         const int alike =
-            columns[field] < 0 ? sw_text_columns_find_alike(known, names->fields[field].name) : -1;
+            columns[field] < 0 ? sw_schema_find_alike(known->names, names->fields[field].name) : -1;
         if (alike >= 0 && !is_taken[alike]) {
             columns[field] = alike;
             is_taken[alike] = true;

@@ -112,19 +112,6 @@ int sw_text_columns_add(sw_text_columns *columns, const char *name, int parent, 
     return number;
 }
 
-int sw_text_columns_find_alike(const sw_text_columns *columns, const char *name)
-{
-    int found = -1;
-    for (int i = 0; i < columns->names->count; i++) {
-        if (!sw_names_alike(columns->names->fields[i].name, name))
-            continue;
-        if (found >= 0)
-            return -1;
-        found = i;
-    }
-    return found;
-}
-
 static bool comes_from_path(const sw_source *source, const char *name)
 {
     const char *file_column = source->options.file_column;
@@ -139,7 +126,7 @@ static int column_of_field(sw_text_columns *columns, const sw_schema *schema, in
     int column = sw_schema_find(columns->names, name);
     if (column >= 0 || comes_from_path(columns->source, name))
         return column;
-    column = sw_text_columns_find_alike(columns, name);
+    column = sw_schema_find_alike(columns->names, name);
     if (column < 0 || sw_schema_find(schema, columns->names->fields[column].name) >= 0)
         return -1;
     if (columns->at[column].plan_name && strcmp(columns->at[column].plan_name, name) != 0)

@@ -43,8 +43,6 @@ sw_text_columns *sw_text_columns_copy(const sw_text_columns *from);
 
 /* Copies the name. Returns its number, or -1 on failure. */
 int sw_text_columns_add(sw_text_columns *columns, const char *name, int parent, const char *path);
-/* The one column that differs from `name` only in case or surrounding spaces, or -1. */
-int sw_text_columns_find_alike(const sw_text_columns *columns, const char *name);
 
 /* Gives the types of schema= to the columns whose names are only like those in it. */
 void sw_text_columns_match_given(sw_text_columns *columns);

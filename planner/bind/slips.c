@@ -19,9 +19,20 @@ static bool reads_columns(const sw_term *call)
     return false;
 }
 
+static void remark_on_none(const sw_call *call)
+{
+    const sw_term *term = call->term;
+    const bool is_eq = strcmp(term->callee->name, "eq") == 0, is_ne = strcmp(term->callee->name, "ne") == 0;
+    for (int i = 0; (is_eq || is_ne) && i < term->count; i++)
+        if (term->items[i]->kind == SW_TERM_NONE)
+            sw_note(call->binder->ctx, "%s None is null for every row; to test for nulls, write .%s()",
+                    is_eq ? "==" : "!=", is_eq ? "is_null" : "is_not_null");
+}
+
 sw_status sw_refuse_slips(const sw_call *call, const sw_schema *schema)
 {
     const sw_term *term = call->term;
+    remark_on_none(call);
     if (!term->count || !schema || sw_term_keyword(term, 0) || reads_columns(term))
         return SW_OK;
     const sw_term *name = bare_name_in(term->items[0], schema);

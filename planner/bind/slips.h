@@ -5,7 +5,7 @@
 #include "planner/bind/binder.h"
 
 /* Refuses a function that reads no column, yet is given the name of one as a bare string, as in
- * coalesce("a", "b"). */
+ * coalesce("a", "b"). Remarks on a comparison with None. */
 SW_MUST_CHECK sw_status sw_refuse_slips(const sw_call *call, const sw_schema *schema);
 
 /* Adds to the recorded mistake why a column among the arguments was read as text, if its file says. */

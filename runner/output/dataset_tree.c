@@ -104,8 +104,10 @@ sw_status sw_dataset_schema(sw_write *write, const sw_schema *keys, const sw_sch
     const sw_schema *columns = NULL;
     SW_TRY(describe_newest(write, &columns));
     const bool has_types = columns && write->output->options.format == &sw_parquet_format;
-    if (!columns)
+    if (!columns) {
+        SW_TRY(sw_respell_columns(write, NULL));
         columns = write->rows.rows->schema;
+    }
     sw_schema *all = sw_schema_new(write->heap);
     SW_NEED(write->ctx, all);
     for (const sw_field *field = columns->fields; field < columns->fields + columns->count; field++)

@@ -86,6 +86,10 @@ sw_status sw_fail_rival_values(sw_write *write, const sw_commit_record *record);
 
 /* ---- match.c ---- */
 
+/* Gives the incoming columns the spelling of the output and its settings, where only letter case or
+ * surrounding spaces differ. `stored` may be NULL. */
+SW_MUST_CHECK sw_status sw_respell_columns(sw_write *write, const sw_schema *stored);
+
 /* The schema that the output has once it takes these rows. `stored` is NULL for a new output. */
 sw_schema *sw_match_schema(sw_write *write, const sw_schema *stored, const sw_schema *incoming);
 

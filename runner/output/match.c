@@ -20,6 +20,43 @@ int sw_output_column(sw_ctx *ctx, const sw_schema *schema, const char *setting, 
     return -1;
 }
 
+static sw_schema *expected_names(const sw_write *write, const sw_schema *stored)
+{
+    const sw_output_options *options = &write->output->options;
+    sw_schema *names = sw_schema_pick(write->heap, stored, NULL, stored ? stored->count : 0);
+    const sw_names settings[] = {{options->partition_by, options->partition_count},
+                                 {options->key, options->key_count},
+                                 {&options->order_by, options->order_by != NULL}};
+    for (size_t i = 0; names && i < SW_COUNT(settings); i++)
+        for (int n = 0; n < settings[i].count; n++)
+            if (sw_schema_find(names, settings[i].items[n]) < 0 &&
+                sw_schema_add(names, settings[i].items[n], SW_TYPE(SW_NULL)) != SW_OK)
+                return NULL;
+    return names;
+}
+
+sw_status sw_respell_columns(sw_write *write, const sw_schema *stored)
+{
+    const sw_schema *incoming = write->rows.rows->schema, *expected = expected_names(write, stored);
+    sw_schema *respelled = sw_schema_new(write->ctx->run);
+    SW_NEED(write->ctx, expected && respelled);
+    bool differs = false;
+    for (int column = 0; column < incoming->count; column++) {
+        const sw_field *field = &incoming->fields[column];
+        const int found = sw_schema_find_alike(expected, field->name);
+        const bool is_mutual =
+            found >= 0 && sw_schema_find_alike(incoming, expected->fields[found].name) == column;
+        const char *name = is_mutual ? expected->fields[found].name : field->name;
+        differs |= strcmp(name, field->name) != 0;
+        SW_TRY(sw_schema_add(respelled, name, field->type));
+    }
+    if (!differs)
+        return SW_OK;
+    write->rows.parts = NULL; /* Workers would write the other spelling. */
+    SW_NEED(write->ctx, write->rows.rows = sw_reinterpret(write->rows.rows, respelled));
+    return SW_OK;
+}
+
 static sw_status match_type(const sw_write *write, const sw_field *stored, sw_type incoming, sw_type *type)
 {
     const sw_output_options *options = &write->output->options;

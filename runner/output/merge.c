@@ -80,7 +80,7 @@ static const sw_expr *read_column(merger *self, int column)
 static const sw_expr *rebind(merger *self, const sw_expr *expr)
 {
     if (expr->kind == SW_EXPR_COLUMN)
-        return read_column(self, sw_schema_find(self->schema, expr->column));
+        return read_column(self, sw_schema_find_alike(self->schema, expr->column));
     const sw_expr **args = SW_NEW(self->heap, const sw_expr *, expr->arg_count);
     bool changed = false;
     for (int i = 0; args && i < expr->arg_count; i++) {

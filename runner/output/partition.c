@@ -51,6 +51,7 @@ sw_status sw_write_bind(sw_write *write, const sw_schema *stored, const char *co
 {
     sw_ctx *ctx = write->ctx;
     const sw_output_options *options = &write->output->options;
+    SW_TRY(sw_respell_columns(write, stored));
     const sw_schema *incoming = write->rows.rows->schema;
     for (int key = 0; key < options->partition_count; key++)
         SW_NEED(ctx, sw_output_column(ctx, incoming, "partition_by", options->partition_by[key]) >= 0);

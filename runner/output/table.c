@@ -110,8 +110,8 @@ static sw_status write_table(sw_write *write)
     const sw_output_options *options = &write->output->options;
     sw_manifest *stored = NULL;
     SW_TRY(read_base(write->output, write->heap, &stored));
-    SW_TRY(sw_merge_check(write));
     SW_TRY(bind_to_table(write, stored));
+    SW_TRY(sw_merge_check(write));
     sw_staged_files *staged = write->state = SW_NEW(write->heap, sw_staged_files, 1);
     sw_stats *bounds = SW_NEW(write->heap, sw_stats, write->schema->count);
     SW_NEED(write->ctx, staged && bounds);
