@@ -4,6 +4,7 @@
 #include "config/config.h"
 #include "config/units.h"
 #include "core/text.h"
+#include "io/format.h"
 
 typedef struct {
     const sw_config *config;
@@ -219,6 +220,9 @@ static sw_status resolve_setting(const resolver *self, const sw_setting *setting
     case SW_SETTING_AMOUNT: return resolve_amount(self, setting, text, field);
     case SW_SETTING_SIZE: return resolve_size(self, setting, text, field);
     case SW_SETTING_CHOICE: return resolve_choice(self, setting, text, field);
+    case SW_SETTING_FORMAT:
+        *(const char **)field = text;
+        return sw_format_named(text) ? SW_OK : refuse(self, text, "one of csv|tsv|jsonl|parquet|native");
     case SW_SETTING_DURATION:
         return sw_parse_seconds(text, field) ? SW_OK
                                              : refuse(self, text, "a duration; write it like 90s or 1h30m");

@@ -18,7 +18,7 @@ const sw_setting sw_setting_table[] = {
     {"output", "path", "output", "PATH", "a .swt, .parquet, .csv, .tsv or .jsonl; - is standard output",
      INTO(PATH, output.path), .letter = 'o'},
     {"output", "format", "format", "NAME", "csv, tsv, jsonl, parquet or native, if the name does not say",
-     INTO(TEXT, output.format)},
+     INTO(FORMAT, output.format)},
     {"output", "mode", "mode", "replace|replace_partitions|append|merge",
      "how the result meets what is stored", INTO(CHOICE, output.mode), .first_choice = SW_MODE_REPLACE},
     {"output", "partition_by", "partition-by", "COLUMNS", "split the output by these columns",

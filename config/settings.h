@@ -12,6 +12,7 @@ typedef enum {
     SW_SETTING_SIZE,
     SW_SETTING_DURATION,
     SW_SETTING_CHOICE,
+    SW_SETTING_FORMAT,
     SW_SETTING_CONDITION,
 } sw_setting_kind;
 

@@ -34,9 +34,6 @@ sw_status sw_output_options_of(sw_heap *heap, const sw_job *job, sw_output_optio
         .extend_schema = output->extend_schema,
         .has_depfile = job->depfile,
     };
-    if (output->format && !options->format)
-        return sw_fail(ctx, SW_PLAN, "the format \"%s\" is not one of csv|tsv|jsonl|parquet|native",
-                       output->format);
     return sw_output_check_options(ctx, options);
 }
 

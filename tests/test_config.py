@@ -180,3 +180,9 @@ def test_job_slots_are_taken_from_make_and_given_back():
 
 def test_descriptors_that_are_not_the_jobserver_are_left_alone():
     assert lines('scan_csv("-")', stdin="n\n1\n", env={"MAKEFLAGS": "-j8 --jobserver-auth=0,1"}) == ["n", "1"]
+
+
+def test_an_unknown_format_is_refused_with_its_line():
+    write("j.ini", "[job]\nplan = p.plan\n[output]\npath = -\nformat = xlsx\n")
+    err = spillway("run", "j.ini", code=78).err
+    assert "j.ini:5" in err and "csv|tsv|jsonl|parquet|native" in err

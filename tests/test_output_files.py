@@ -226,7 +226,7 @@ def test_dev_stdout_adds_to_a_redirected_file():
         ("t.swt --mode merge --key n,n", "twice"),
         ("t.swt --mode merge --key dya", 'did you mean "day"'),
         ("t.swt --mode merge --key n --order-by at", '"at"'),
-        ("t.swt --mode append --partition-by Day", 'did you mean "day"'),
+        ("t.swt --mode append --partition-by dya", 'did you mean "day"'),
         ("t.parquet --mode replace --partition-by day,n", "every column"),
         ("s3://bucket/t.parquet", "URL"),
     ],

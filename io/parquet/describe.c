@@ -3,6 +3,7 @@
 #include "core/text.h"
 #include "io/parquet/catalog.h"
 #include "io/parquet/column.h"
+#include "io/parquet/page_needs.h"
 
 enum { FILES_FOR_LANES = 16, SPLIT_ROWS = 2 * SW_MORSEL_ROWS };
 /* Most writers end a page at about this size, so only a longer chunk is worth a look at its headers. */

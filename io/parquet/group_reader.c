@@ -3,6 +3,7 @@
 #include "core/text.h"
 #include "io/parquet/bounds.h"
 #include "io/parquet/column.h"
+#include "io/parquet/page_needs.h"
 #include "io/scratch.h"
 
 enum { WATCHED_COLUMNS_MAX = 16 };

@@ -74,14 +74,3 @@ SW_MUST_CHECK sw_status sw_pq_leaf_read(pq_leaf *leaf, size_t count, const uint3
 SW_MUST_CHECK sw_status sw_pq_leaf_pass(pq_leaf *leaf, uint64_t count); /* Any number. */
 
 sw_status sw_pq_leaf_damaged(const pq_leaf *leaf, const char *fault);
-
-/* The memory that a chunk's pages take: what its reader holds, and the stored bytes of one page. */
-typedef struct {
-    size_t held, stored;
-    size_t page_entries; /* The most in one page. */
-} pq_page_needs;
-
-pq_page_needs sw_pq_guess_needs(const pq_chunk *chunk); /* From the footer alone; errs high. */
-/* From the headers of its first `pages` pages. */
-SW_MUST_CHECK sw_status sw_pq_measure_needs(pq_window *window, uint64_t pages_end, const pq_chunk *chunk,
-                                            size_t pages, pq_page_needs *needs);

@@ -82,6 +82,11 @@ typedef struct {
     pq_span statistics;
 } pq_page;
 
+static inline bool sw_pq_is_data(const pq_page *page)
+{
+    return page->kind == PQ_DATA_PAGE || page->kind == PQ_DATA_PAGE_V2;
+}
+
 /* Reads the header at `offset` of a page that must end by `limit`. `column` is for messages. */
 SW_MUST_CHECK sw_status sw_pq_read_page_header(pq_window *window, const char *column, uint64_t offset,
                                                uint64_t limit, size_t ahead, pq_page *page);
