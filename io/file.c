@@ -188,6 +188,22 @@ sw_status sw_file_read(sw_file *file, void *to, size_t size, size_t *got)
     return SW_OK;
 }
 
+bool sw_file_is_cached(const sw_file *file, uint64_t offset)
+{
+    char byte;
+    return preadv2(file->fd, &(struct iovec){&byte, 1}, 1, (off_t)offset, RWF_NOWAIT) >= 0 || errno != EAGAIN;
+}
+
+void sw_file_read_ahead(const sw_file *file, uint64_t offset, uint64_t size)
+{
+    /* The kernel cuts longer advice down to its read-ahead size. */
+    const uint64_t step = 128 * SW_KIB;
+    size = SW_MIN(size, file->size - SW_MIN(file->size, offset));
+    for (uint64_t done = 0; done < size; done += step)
+        (void)posix_fadvise(file->fd, (off_t)(offset + done), (off_t)SW_MIN(step, size - done),
+                            POSIX_FADV_WILLNEED);
+}
+
 sw_status sw_file_check_unchanged(sw_file *file)
 {
     struct stat status;

@@ -33,6 +33,10 @@ SW_MUST_CHECK sw_status sw_file_read_at(sw_file *file, void *to, size_t size, ui
 SW_MUST_CHECK sw_status sw_file_read(sw_file *file, void *to, size_t size, size_t *got);
 /* The same, but gives what has come so far: at least a byte, or none at the end. */
 SW_MUST_CHECK sw_status sw_file_read_some(sw_file *file, void *to, size_t size, size_t *got);
+/* Whether that byte can be read without waiting for the disk. */
+bool sw_file_is_cached(const sw_file *file, uint64_t offset);
+/* Has the system start to fetch those bytes, so that the disk works while the lane does. */
+void sw_file_read_ahead(const sw_file *file, uint64_t offset, uint64_t size);
 /* Fails with SW_DATA if the file's size or time is not what it was when opened. */
 SW_MUST_CHECK sw_status sw_file_check_unchanged(sw_file *file);
 

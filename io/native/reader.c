@@ -1,10 +1,6 @@
 /* Reads native files as a stream. A morsel is a group, and a batch is a page or a part of one.
  *
  * Memory, for each lane: a decoded page, and one chunk and the dictionary of each column that it reads. */
-#include <errno.h>
-#include <fcntl.h>
-#include <sys/uio.h>
-
 #include "core/cast.h"
 #include "io/native/block_reader.h"
 #include "io/native/native.h"
@@ -143,21 +139,6 @@ static sw_status start_blocks(const reader *self, reader_lane *own)
     return SW_OK;
 }
 
-static bool is_cached(const sw_file *file, uint64_t offset)
-{
-    char byte;
-    return preadv2(file->fd, &(struct iovec){&byte, 1}, 1, (off_t)offset, RWF_NOWAIT) >= 0 || errno != EAGAIN;
-}
-
-/* The kernel cuts longer advice down to its read-ahead size. */
-static void advise(int fd, uint64_t offset, uint64_t size)
-{
-    const uint64_t step = 128 * SW_KIB;
-    for (uint64_t done = 0; done < size; done += step)
-        (void)posix_fadvise(fd, (off_t)(offset + done), (off_t)SW_MIN(step, size - done),
-                            POSIX_FADV_WILLNEED);
-}
-
 /* Asks for the whole of the lane's next group if the scan reads most of one, and otherwise for just this
  * group's blocks and the next directory. */
 static sw_status read_ahead(const reader *self, reader_lane *own, const sw_native_file *file, uint64_t number)
@@ -170,14 +151,15 @@ static sw_status read_ahead(const reader *self, reader_lane *own, const sw_nativ
     uint64_t wanted = 0;
     for (int i = 0; i < self->request->column_count; i++)
         wanted += own->columns[i].reader.block.size;
-    const int fd = own->source.file->fd;
     if (2 * wanted > entry->blocks_size) {
-        advise(fd, ahead.offset, (uint64_t)ahead.blocks_size + ahead.directory_size);
+        sw_file_read_ahead(own->source.file, ahead.offset,
+                           (uint64_t)ahead.blocks_size + ahead.directory_size);
         return SW_OK;
     }
     for (int i = 0; i < self->request->column_count; i++)
-        advise(fd, own->columns[i].reader.block.offset, own->columns[i].reader.block.size);
-    advise(fd, ahead.offset + ahead.blocks_size, ahead.directory_size);
+        sw_file_read_ahead(own->source.file, own->columns[i].reader.block.offset,
+                           own->columns[i].reader.block.size);
+    sw_file_read_ahead(own->source.file, ahead.offset + ahead.blocks_size, ahead.directory_size);
     return SW_OK;
 }
 
@@ -201,7 +183,8 @@ static sw_status begin(sw_stream *stream, int lane, int64_t morsel, bool *found)
     const bool skips = request->may_match && !request->may_match(request->arg, lane, own->stats);
     own->file_is_cold =
         own->file_is_cold ||
-        (!skips && !is_cached(own->source.file, own->group.entry.offset + own->group.entry.blocks_size / 2));
+        (!skips &&
+         !sw_file_is_cached(own->source.file, own->group.entry.offset + own->group.entry.blocks_size / 2));
     if (own->file_is_cold && !skips)
         SW_TRY(read_ahead(self, own, file, group - file->first_group));
     own->next_page = skips ? own->group.pages : 0;

@@ -8,6 +8,7 @@
 
 enum { WATCHED_COLUMNS_MAX = 16 };
 static const size_t QUEUE_BYTES_MIN = 512, QUEUE_BYTES_MAX = 256 * SW_KIB;
+static const size_t PROBED_BYTES_MIN = 16 * SW_KIB, READ_AHEAD_MAX = 8 * SW_MIB; /* Of a column chunk. */
 static const size_t PRELOAD_BYTES_MIN = SW_MIB, CODEC_BYTES = 256 * SW_KIB;
 
 typedef struct {
@@ -38,6 +39,7 @@ struct pq_group_reader {
     const pq_file *file;
     pq_position at;
     int64_t end_row;
+    bool gave_rows; /* From the last group that it opened. */
 
     slot *slots;
     sw_stats *stats;
@@ -323,9 +325,36 @@ static sw_status stage_column(pq_group_reader *reader, slot *s, uint64_t *end)
     return status;
 }
 
+/* Fetches the group that this lane is likely to read next, unless it is in memory. Where the last group gave
+ * no rows, most are probably skipped. */
+static sw_status read_ahead(pq_group_reader *reader)
+{
+    const size_t upcoming = reader->at.group + (size_t)reader->ctx->lanes;
+    if (!reader->gave_rows || upcoming >= reader->file->group_count)
+        return SW_OK;
+    const pq_group_place place = reader->file->groups[upcoming];
+    const sw_file *file = reader->metadata.file;
+    SW_TRY(sw_pq_read_group(&reader->metadata, place, &reader->group));
+    SW_TRY(sw_pq_check_group(reader->layout, &reader->group, file, place));
+    bool is_cold = false;
+    for (int i = 0; i < reader->column_count; i++) {
+        const pq_node *node = node_of(reader, i);
+        for (int leaf = 0; node && leaf < node->leaf_count; leaf++) {
+            const pq_span pages = reader->group.chunks[node->first_leaf + leaf].pages;
+            is_cold = is_cold || (pages.size >= PROBED_BYTES_MIN &&
+                                  !sw_file_is_cached(file, pages.offset + pages.size / 2));
+            if (is_cold)
+                sw_file_read_ahead(file, pages.offset, SW_MIN(pages.size, READ_AHEAD_MAX));
+        }
+    }
+    return SW_OK;
+}
+
 static sw_status open_group(pq_group_reader *reader)
 {
     const pq_group_place place = reader->file->groups[reader->at.group];
+    SW_TRY(read_ahead(reader));
+    reader->gave_rows = false;
     SW_TRY(sw_pq_read_group(&reader->metadata, place, &reader->group));
     SW_TRY(sw_pq_check_group(reader->layout, &reader->group, reader->metadata.file, place));
     SW_NEED(reader->ctx, reader->group_heap = sw_heap_new(reader->heap));
@@ -468,5 +497,6 @@ sw_status sw_pq_group_reader_next(pq_group_reader *reader, const sw_batch **batc
         if (!hopeless && reader->batch.rows)
             *batch = &reader->batch;
     }
+    reader->gave_rows |= *batch != NULL;
     return SW_OK;
 }

@@ -199,7 +199,11 @@ static sw_status cut_shared(sw_text_feed *feed, feed_lane *lane, int64_t morsel)
     const sw_text_layout *layout = feed->catalog->files[claimed->file].layout;
     const bool is_before_range = claimed->is_plain && claimed->offset < claimed->range.from;
     if (claimed->is_plain) {
-        SW_TRY(sw_file_read_at(claimed->input->file, lane->chunk.data, lane->chunk.size, claimed->offset));
+        sw_file *file = claimed->input->file;
+        SW_TRY(sw_file_read_at(file, lane->chunk.data, lane->chunk.size, claimed->offset));
+        const uint64_t upcoming = claimed->offset + (uint64_t)feed->ctx->lanes * feed->chunk_bytes;
+        if (upcoming < claimed->range.to && !sw_file_is_cached(file, upcoming + feed->chunk_bytes - 1))
+            sw_file_read_ahead(file, upcoming, feed->chunk_bytes);
         feed->ctx->progress.done += is_before_range ? 0 : lane->chunk.size;
     }
     sw_chunk_skim(&lane->chunk, layout->dialect);
