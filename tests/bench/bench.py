@@ -21,6 +21,7 @@ from formats import format_jobs
 from overheads import report_overheads
 from suites import Job, suite_jobs
 
+PEERS = ["duckdb", "polars"]
 HERE = Path(__file__).resolve().parent
 BINARY = os.environ.get("SPILLWAY", str(HERE.parent.parent / "build/spillway"))
 
@@ -95,11 +96,13 @@ def digest(folder: Path) -> tuple[list[int], list[float]]:
     return list(found[: len(counts)]), [total or 0 for total in found[len(counts) :]]
 
 
-def fault_of(run: Run, reference: Path, scratch: Path, memory: float) -> str:
+def fault_of(run: Run, reference: Path | None, scratch: Path, memory: float) -> str:
     if math.isinf(run.seconds):
         return run.error.strip()
     if run.peak_mib > memory:
         return f"peak RSS is {run.peak_mib:.0f} MiB"
+    if not reference:
+        return ""
     (counts, sums), (want_counts, want_sums) = digest(scratch / "spillway"), digest(reference)
     close = all(math.isclose(a, b, rel_tol=1e-9) for a, b in zip(sums, want_sums, strict=False))
     return (
@@ -122,8 +125,10 @@ def measure(job: Job, args: argparse.Namespace, scratch: Path) -> tuple[dict[str
     }
     # In Python the limit covers the query alone.
     limit = args.memory if args.interface == "program" else math.inf
-    reference = next(peer for peer in args.peers if math.isfinite(runs[peer][-1].seconds))
-    return figures, fault_of(worst, scratch / reference, scratch, limit)
+    answers = [scratch / peer for peer in args.peers if math.isfinite(runs[peer][-1].seconds)]
+    if args.peers and not answers:
+        return figures, "no peer finished, so the answer is not checked"
+    return figures, fault_of(worst, answers[0] if answers else None, scratch, limit)
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -134,9 +139,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--memory", type=int, default=64, help="MiB")
     parser.add_argument("--threads", type=int, default=2)
     parser.add_argument("--runs", type=int, default=1, help="the median is reported")
-    parser.add_argument(
-        "--no-polars", dest="peers", action="store_const", const=["duckdb"], default=["duckdb", "polars"]
-    )
+    parser.add_argument("--peers", nargs="*", choices=PEERS, default=PEERS, help="with none, answers are not checked")
     parser.add_argument("--interface", choices=["program", "package"], default="program", help="package is Python")
     parser.add_argument("--data", type=Path, default=cache / "spillway/bench", help="where the tables are kept")
     parser.add_argument("--chart", type=Path, help="draw the jobs in this SVG file")
