@@ -7,7 +7,7 @@ FLAGS_asan := -O1 -g1 -fsanitize=address,undefined -fno-sanitize-recover=all -DS
 FLAGS_tsan := -O1 -g1 -fsanitize=thread -DSW_SANITIZED
 FLAGS_fuzz := $(FLAGS_asan) -fsanitize=fuzzer-no-link -DFUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION
 
-PACKAGES := liburing libzstd libxxhash inih jansson libpcre2-8 libutf8proc snappy liblz4 libbrotlidec libisal
+PACKAGES := liburing libzstd libxxhash inih jansson libpcre2-8 libutf8proc snappy liblz4 libbrotlidec libisal uuid
 CPPFLAGS += -I. -D_GNU_SOURCE
 # Fused multiply-add would make a result depend on the CPU.
 COMMON := $(FLAGS_$(VARIANT)) -Wall -Wextra -Werror -fPIC -fvisibility=hidden -ffp-contract=off \

@@ -324,11 +324,11 @@ static sw_status need_scratch(caster *self)
     return SW_OK;
 }
 
-static sw_status print_list(caster *self, sw_str list, cell *out)
+static sw_status print_bytes(caster *self, sw_str bytes, cell *out)
 {
     SW_TRY(need_scratch(self));
     self->text.size = 0;
-    SW_TRY(sw_print_value(&self->printer, (sw_value){.s = list}, &self->text));
+    SW_TRY(sw_print_value(&self->printer, (sw_value){.s = bytes}, &self->text));
     char *copy = sw_arena_take(&self->space->text, self->text.size);
     SW_NEED(sw_heap_ctx(self->space->heap), copy);
     out->s = (sw_str){memcpy(copy, self->text.data, self->text.size), self->text.size};
@@ -338,8 +338,8 @@ static sw_status print_list(caster *self, sw_str list, cell *out)
 SW_INLINE sw_status print(caster *self, cell from, cell *out)
 {
     const sw_type *type = &self->printer.type;
-    if (type->kind == SW_LIST)
-        return print_list(self, from.s, out);
+    if (self->cast->from_storage == SW_STRS)
+        return print_bytes(self, from.s, out);
     /* Prints in place, and gives back the room that is left. */
     char *text = sw_arena_take(&self->space->text, SW_PRINT_BYTES), *end;
     SW_NEED(sw_heap_ctx(self->space->heap), text);
@@ -349,6 +349,15 @@ SW_INLINE sw_status print(caster *self, cell from, cell *out)
         end = sw_print_scalar(&self->printer, (sw_value){.w = from.w}, text);
     self->space->text.next = end;
     out->s = (sw_str){text, (size_t)(end - text)};
+    return SW_OK;
+}
+
+static sw_status parse_uuid(caster *self, sw_str text, cell *out, bool *fits)
+{
+    char *bytes = sw_arena_take(&self->space->text, SW_UUID.fixed_size);
+    SW_NEED(sw_heap_ctx(self->space->heap), bytes);
+    *fits = sw_parse_uuid(text, bytes);
+    out->s = (sw_str){bytes, *fits ? SW_UUID.fixed_size : 0};
     return SW_OK;
 }
 
@@ -407,6 +416,8 @@ static sw_status convert_each(caster *self, const sw_vector *from, size_t rows, 
             SW_TRY(print(self, load(from, i), &result));
         else if (is_valid && cast->method == SW_CAST_ITEMS)
             SW_TRY(convert_items(self, from->strs[i], &result, &fits));
+        else if (is_valid && cast->method == SW_CAST_PARSE && cast->to.is_uuid)
+            SW_TRY(parse_uuid(self, from->strs[i], &result, &fits));
         else if (is_valid)
             fits = convert(cast, load(from, i), &self->recent, &result);
         if (!fits && !misfit)

@@ -92,6 +92,10 @@ static void plan_bytes(sw_cast *cast)
 {
     if (cast->to.kind == SW_BINARY && !cast->to.fixed_size)
         cast->method = SW_CAST_SAME;
+    else if (cast->from.is_uuid && cast->to.kind == SW_STR)
+        cast->method = SW_CAST_PRINT;
+    else if (cast->from.kind == SW_STR && cast->to.is_uuid)
+        cast->method = SW_CAST_PARSE;
     else
         cast->method = SW_CAST_BYTES;
 }

@@ -17,6 +17,9 @@ sw_str sw_trim(sw_str text); /* Drops spaces and tabs from both ends. */
  * text. Temporal values are ISO 8601, with T or a space; a date reads as its midnight. A timestamp
  * with an offset needs a type with a zone, and one without is read as UTC. A duration is as printed. */
 bool sw_parse_value(sw_type type, sw_str text, sw_value *value);
+/* That cannot read a uuid, which needs room for its 16 bytes. These can. */
+bool sw_parse_uuid(sw_str text, char *bytes);
+bool sw_parse_value_in(sw_heap *heap, sw_type type, sw_str text, sw_value *value);
 
 /* The type that holds the text without loss: bool, int, float, date, timestamp (in UTC if it has an
  * offset) or str, which `00501` and an integer past int64 are. An empty text gives SW_NULL. */

@@ -1,6 +1,7 @@
 /* Reads values from text, and infers their types. */
 #include <math.h>
 #include <strings.h>
+#include <uuid/uuid.h>
 
 #include "core/calendar.h"
 #include "core/digits.h"
@@ -191,7 +192,9 @@ bool sw_parse_value(sw_type type, sw_str text, sw_value *value)
     case SW_DECIMAL: return parse_exact_number(type, bare, value);
     case SW_FLOAT: return parse_sized_float(type, bare, &value->f);
     case SW_STR: value->s = text; return sw_is_utf8(text);
-    case SW_BINARY: value->s = text; return !type.fixed_size || text.size == type.fixed_size;
+    case SW_BINARY:
+        value->s = text;
+        return !type.is_uuid && (!type.fixed_size || text.size == type.fixed_size);
     case SW_TIME: return sw_parse_clock(bare, &moment) && sw_spelled_time_value(&moment, type, &value->i);
     case SW_DATE:
     case SW_TIMESTAMP:
@@ -201,6 +204,21 @@ bool sw_parse_value(sw_type type, sw_str text, sw_value *value)
                sw_interval_length(interval, sw_units_per_second(type.unit), &value->i);
     default: return false;
     }
+}
+
+bool sw_parse_uuid(sw_str text, char *bytes)
+{
+    text = sw_trim(text);
+    return uuid_parse_range(text.data, text.data + text.size, (unsigned char *)bytes) == 0;
+}
+
+bool sw_parse_value_in(sw_heap *heap, sw_type type, sw_str text, sw_value *value)
+{
+    if (!type.is_uuid)
+        return sw_parse_value(type, text, value);
+    char *bytes = sw_new(heap, type.fixed_size);
+    *value = (sw_value){.s = {bytes, type.fixed_size}};
+    return bytes && sw_parse_uuid(text, bytes);
 }
 
 static bool is_float_word(sw_str word)

@@ -1,5 +1,6 @@
 /* Appends a value of any type to a buffer, plainly or as JSON. */
 #include <math.h>
+#include <uuid/uuid.h>
 
 #include "core/bytes.h"
 #include "core/list.h"
@@ -54,8 +55,13 @@ sw_status sw_print_json_string(sw_str text, sw_buffer *out)
 }
 
 /* Only printable ASCII stands for itself, and of that not a backslash or a quote. */
-static sw_status append_binary(sw_str bytes, const char *escape, sw_buffer *out)
+static sw_status append_binary(sw_type type, sw_str bytes, const char *escape, sw_buffer *out)
 {
+    if (type.is_uuid && bytes.size == sizeof(uuid_t)) {
+        char text[UUID_STR_LEN];
+        uuid_unparse_lower((const unsigned char *)bytes.data, text);
+        return append_word(out, text);
+    }
     for (size_t at = 0; at < bytes.size; at++) {
         const uint8_t byte = (uint8_t)bytes.data[at];
         SW_TRY(sw_buffer_reserve(out, sizeof "\\\\xFF"));
@@ -96,7 +102,7 @@ sw_status sw_print_value(const sw_printer *printer, sw_value value, sw_buffer *o
         return SW_OK;
     switch (printer->type.kind) {
     case SW_STR: return sw_buffer_append(out, value.s.data, value.s.size);
-    case SW_BINARY: return append_binary(value.s, "\\x", out);
+    case SW_BINARY: return append_binary(printer->type, value.s, "\\x", out);
     case SW_LIST: return append_list(printer, value.s, out);
     default:
         SW_TRY(sw_buffer_reserve(out, SW_PRINT_BYTES));
@@ -118,7 +124,8 @@ sw_status sw_print_json(const sw_printer *printer, sw_value value, sw_buffer *ou
     if (kind <= SW_DECIMAL || kind == SW_LIST)
         return sw_print_value(printer, value, out);
     SW_TRY(append_word(out, "\""));
-    SW_TRY(kind == SW_BINARY ? append_binary(value.s, "\\\\x", out) : sw_print_value(printer, value, out));
+    SW_TRY(kind == SW_BINARY ? append_binary(printer->type, value.s, "\\\\x", out)
+                             : sw_print_value(printer, value, out));
     return append_word(out, "\"");
 }
 

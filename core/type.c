@@ -26,7 +26,7 @@ bool sw_type_equal(sw_type a, sw_type b)
 {
     return a.kind == b.kind && a.bits == b.bits && a.is_unsigned == b.is_unsigned &&
            a.precision == b.precision && a.scale == b.scale && a.unit == b.unit &&
-           a.fixed_size == b.fixed_size && same_zone(a.zone, b.zone) &&
+           a.fixed_size == b.fixed_size && a.is_uuid == b.is_uuid && same_zone(a.zone, b.zone) &&
            (a.kind != SW_LIST || sw_type_equal(*a.item, *b.item));
 }
 
@@ -102,7 +102,7 @@ bool sw_type_widen(sw_type a, sw_type b, sw_type *wider)
     }
     if (a.kind == SW_STR && b.kind == SW_BINARY) {
         *wider = SW_TYPE(SW_BINARY);
-        return true;
+        return !b.is_uuid;
     }
     *wider = b;
     return a.kind == SW_DATE && b.kind == SW_TIMESTAMP && !b.zone;

@@ -35,6 +35,7 @@ typedef struct sw_type {
     sw_kind kind;
     uint8_t bits;     /* int: 8 to 64. float: 16, 32 or 64. */
     bool is_unsigned; /* int */
+    bool is_uuid;     /* binary of 16 bytes */
     uint8_t precision, scale;
     sw_unit unit;               /* time, timestamp, duration */
     uint32_t fixed_size;        /* binary of one length, in bytes; otherwise 0 */
@@ -45,6 +46,7 @@ typedef struct sw_type {
 #define SW_TYPE(of) ((sw_type){.kind = (of)})
 #define SW_INT64 ((sw_type){.kind = SW_INT, .bits = 64})
 #define SW_FLOAT64 ((sw_type){.kind = SW_FLOAT, .bits = 64})
+#define SW_UUID ((sw_type){.kind = SW_BINARY, .is_uuid = true, .fixed_size = 16})
 #define SW_DECIMAL_TYPE(digits, after) \
     ((sw_type){.kind = SW_DECIMAL, .precision = (digits), .scale = (after)})
 #define SW_TEMPORAL_TYPE(of, in) ((sw_type){.kind = (of), .unit = (in)})

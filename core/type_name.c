@@ -18,6 +18,8 @@ sw_type_text sw_type_name(sw_type type)
         snprintf(name.text, room, "%s%s%d", type.is_unsigned ? "u" : "", kind, type.bits);
     else if (type.kind == SW_DECIMAL)
         snprintf(name.text, room, "%s(%d,%d)", kind, type.precision, type.scale);
+    else if (type.is_uuid)
+        snprintf(name.text, room, "uuid");
     else if (type.fixed_size)
         snprintf(name.text, room, "%s(%u)", kind, type.fixed_size);
     else if (type.zone)
@@ -57,6 +59,10 @@ static bool parse_bare(const char *name, sw_type *type)
             .kind = size < 8 ? SW_INT : SW_FLOAT, .bits = 8 << size % 4, .is_unsigned = size / 4 == 1};
         return type->kind == SW_INT || type->bits > 8;
     }
+    if (sw_names_alike(name, "uuid")) {
+        *type = SW_UUID;
+        return true;
+    }
     const int kind =
         sw_names_alike(name, "string") ? SW_STR : index_of(name, KIND_NAMES, SW_COUNT(KIND_NAMES));
     if (kind < 0)
@@ -80,7 +86,7 @@ static bool parse_arguments(char *first, sw_type *type)
     }
     if (type->kind == SW_BINARY) {
         type->fixed_size = (uint32_t)number;
-        return !second && number >= 1 && (size_t)number <= SW_ROW_BYTES_MAX;
+        return !second && !type->is_uuid && number >= 1 && (size_t)number <= SW_ROW_BYTES_MAX;
     }
     const int unit = index_of(first, UNIT_NAMES, SW_COUNT(UNIT_NAMES));
     if (!sw_has_unit(type->kind) || unit < 0)

@@ -7,7 +7,7 @@ static sw_status show_value(sw_buffer *out, sw_type type, sw_value value)
 {
     if (value.is_null)
         return sw_buffer_printf(out, "None");
-    if (type.kind == SW_STR || type.kind == SW_BINARY)
+    if (type.kind == SW_STR || (type.kind == SW_BINARY && !type.is_uuid))
         return sw_buffer_printf(out, "\"%s\"", sw_excerpt(value.s).text);
     const char *text = sw_value_text(out->heap, type, value);
     SW_NEED(sw_heap_ctx(out->heap), text);

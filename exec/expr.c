@@ -175,7 +175,8 @@ bool sw_common_type(sw_type a, sw_type b, sw_type *common)
         *common = SW_FLOAT64;
     else if ((first.kind == SW_INT || first.kind == SW_DECIMAL) && second.kind == SW_DECIMAL)
         *common = SW_DECIMAL_TYPE(SW_DECIMAL_DIGITS, SW_MAX(a.scale, b.scale));
-    else if (first.kind == SW_DATE && second.kind == SW_TIMESTAMP)
+    else if ((first.kind == SW_DATE && second.kind == SW_TIMESTAMP) ||
+             (first.kind == SW_STR && second.is_uuid))
         *common = second;
     else
         return false;

@@ -3,7 +3,7 @@
 
 DEBIAN := gcc g++ make pkg-config time tzdata python3-pytest libcmocka-dev liburing-dev libzstd-dev \
 	libxxhash-dev libinih-dev libjansson-dev libpcre2-dev libutf8proc-dev libsnappy-dev liblz4-dev \
-	libbrotli-dev libisal-dev dpkg-dev zstd
+	libbrotli-dev libisal-dev uuid-dev dpkg-dev zstd
 
 deps:
 	@mk/install-packages $(DEBIAN)

@@ -191,6 +191,17 @@ static sw_status adapt_text(sw_heap *heap, const sw_expr **literal, sw_type othe
                    sw_excerpt((*literal)->value.s).text, sw_type_name(other).text, example);
 }
 
+static sw_status adapt_to_uuid(sw_heap *heap, const sw_expr **literal)
+{
+    sw_value value;
+    if (!sw_parse_value_in(heap, SW_UUID, (*literal)->value.s, &value))
+        return sw_fail(sw_heap_ctx(heap), SW_PLAN,
+                       "\"%s\" is not a uuid; write it like \"01234567-89ab-cdef-0123-456789abcdef\"",
+                       sw_excerpt((*literal)->value.s).text);
+    SW_NEED(sw_heap_ctx(heap), *literal = sw_expr_literal(heap, SW_UUID, value));
+    return SW_OK;
+}
+
 sw_status sw_bind_adapt(sw_heap *heap, const sw_expr **expr, sw_type other)
 {
     sw_type type = (*expr)->type;
@@ -199,6 +210,8 @@ sw_status sw_bind_adapt(sw_heap *heap, const sw_expr **expr, sw_type other)
         return SW_OK;
     if (type.kind == SW_STR && sw_is_temporal(other))
         return adapt_text(heap, expr, other);
+    if (type.kind == SW_STR && other.is_uuid)
+        return adapt_to_uuid(heap, expr);
     if (type.kind == SW_FLOAT && other.kind == SW_FLOAT)
         return try_cast(heap, expr, other, SW_CAST_ROUNDING, &fits);
     if ((type.kind == SW_DATE || type.kind == SW_TIMESTAMP) && !type.zone && other.zone) {

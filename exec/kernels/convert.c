@@ -64,7 +64,8 @@ static sw_status bind_cast_to(sw_heap *heap, sw_expr *call, sw_type type, bool s
     sw_cast *cast = SW_NEW(heap, sw_cast, 1);
     SW_NEED(sw_heap_ctx(heap), cast);
     SW_TRY(sw_cast_prepare(heap, call->args[0]->type, type, SW_CAST_ROUNDING, cast));
-    const bool builds_text = cast->method == SW_CAST_PRINT || cast->method == SW_CAST_ITEMS;
+    const bool builds_text = cast->method == SW_CAST_PRINT || cast->method == SW_CAST_ITEMS ||
+                             (cast->method == SW_CAST_PARSE && cast->to.is_uuid);
     SW_TRY(SW_BIND(heap, call, &kernels[strict][builds_text], cast, type, cast->from));
     call->can_fail = strict && sw_cast_can_fail(call->args[0], cast);
     return SW_OK;

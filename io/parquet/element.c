@@ -215,6 +215,7 @@ bool sw_pq_element_type(const pq_element *element, sw_type *type)
         *type = (sw_type){.kind = SW_INT, .bits = (uint8_t)bits, .is_unsigned = !element->is_signed};
         return physical == PQ_INT64 ? bits == 64 : is_int && (bits == 8 || bits == 16 || bits == 32);
     case PQ_LOGICAL_NULL: *type = SW_TYPE(SW_NULL); return true;
+    case PQ_LOGICAL_UUID: *type = SW_UUID; return physical == PQ_FIXED_BYTES && element->length == 16;
     case PQ_LOGICAL_FLOAT16:
         *type = (sw_type){.kind = SW_FLOAT, .bits = 16};
         return physical == PQ_FIXED_BYTES && element->length == 2;
@@ -265,7 +266,8 @@ static pq_element stored_as(sw_type type)
     case SW_DURATION: return (pq_element){.physical = PQ_INT64};
     default:
         return (pq_element){.physical = type.fixed_size ? PQ_FIXED_BYTES : PQ_BYTE_ARRAY,
-                            .length = (int)type.fixed_size};
+                            .length = (int)type.fixed_size,
+                            .logical = type.is_uuid ? PQ_LOGICAL_UUID : 0};
     }
 }
 

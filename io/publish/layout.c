@@ -39,7 +39,7 @@ static sw_status append_value(sw_buffer *out, sw_type type, sw_value value)
 {
     if (value.is_null)
         return sw_buffer_append(out, SW_NULL_PARTITION, strlen(SW_NULL_PARTITION));
-    if (sw_storage_of(type) == SW_STRS)
+    if (sw_storage_of(type) == SW_STRS && !type.is_uuid)
         return append_encoded(out, value.s, reads_as_null(value.s));
     sw_heap *heap = sw_heap_new(out->heap);
     const char *text = heap ? sw_value_text(heap, type, value) : NULL;
@@ -97,7 +97,7 @@ sw_status sw_partition_value(sw_heap *heap, sw_type type, sw_str text, sw_value 
         return SW_OK;
     const sw_str decoded = sw_percent_decode(heap, text);
     SW_NEED(sw_heap_ctx(heap), decoded.data);
-    *known = sw_parse_value(type, decoded, value);
+    *known = sw_parse_value_in(heap, type, decoded, value);
     return SW_OK;
 }
 

@@ -62,6 +62,9 @@ void sw_text_columns_decide(sw_text_columns *columns)
 
 static void give_type(sw_text_column *column, const sw_type *type)
 {
+    /* The scan casts such text. */
+    static const sw_type text = {.kind = SW_STR};
+    type = type->is_uuid ? &text : type;
     if (column->given == type)
         return;
     column->given = type;

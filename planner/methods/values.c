@@ -51,7 +51,7 @@ static sw_status bind_param(const sw_position *at, const sw_call *call, sw_bound
         type.zone = written.zone;
     sw_value value = {0};
     if (type.kind == SW_LIST || !sw_is_utf8(sw_str_of(text)) ||
-        !sw_parse_value(type, sw_str_of(text), &value))
+        !sw_parse_value_in(binder->heap, type, sw_str_of(text), &value))
         return SW_MISTAKE(binder, call->term, "the parameter \"%s\" is \"%s\", which is no %s%s",
                           SW_SHOWN(name), SW_SHOWN(text), sw_type_name(type).text,
                           type.kind == SW_DATE ? "; write it like 2026-01-02" : "");

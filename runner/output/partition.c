@@ -36,7 +36,7 @@ static sw_status bind_owner(sw_write *write, int key, sw_field *field, const cha
     SW_NEED(write->ctx, text.data && value);
     if (field->type.kind == SW_NULL)
         field->type = text.size ? sw_infer_type(text) : SW_TYPE(SW_STR);
-    if (!sw_parse_value(field->type, text, value))
+    if (!sw_parse_value_in(write->heap, field->type, text, value))
         return sw_fail(
             write->ctx, SW_PLAN,
             "the parameter %s owns a partition, but \"%s\" is not a value of that column's type, %s",

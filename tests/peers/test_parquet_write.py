@@ -86,3 +86,18 @@ def test_a_sort_is_recorded():
     save('frame({"a": [2, 1, None], "b": ["x", "y", "z"]}).sort(["b", "a"], descending=[True, False])', "out.parquet")
     recorded = pq.read_metadata("out.parquet").row_group(0).sorting_columns
     assert recorded == (pq.SortingColumn(1, descending=True), pq.SortingColumn(0, nulls_first=True))
+
+
+def test_a_uuid_keeps_its_type():
+    ids = "SELECT CASE WHEN i % 9 > 0 THEN md5((i % 4)::TEXT)::UUID END id, [md5(i::TEXT)::UUID] ids, i FROM range(99) t(i)"
+    duckdb.sql(f"COPY ({ids}) TO 't.parquet'")
+    want = duckdb.sql("FROM 't.parquet'")
+    save('scan("t.parquet")', "t.swt", "--partition-by", "id", "--mode", "replace")
+    save('scan("t.swt")', "d.parquet", "--partition-by", "id", "--mode", "replace")
+    save('scan("d.parquet").select(["id", "ids", "i"]).sort("i")', "out.parquet")
+    found = duckdb.sql("FROM 'out.parquet'")
+    assert found.types == want.types and found.fetchall() == want.fetchall()
+    one = str(want.fetchall()[1][0])
+    assert Path(f"d.parquet/id={one}").is_dir()
+    for path in ("t.parquet", "t.swt", "d.parquet", "out.parquet"):
+        assert lines(f'scan("{path}", predicates=[[("id", "==", "{one}")]]).select(len())') == ["len", "22"]
