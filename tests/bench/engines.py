@@ -1,6 +1,6 @@
 """Runs one job on one engine, as the JSON argument says, and prints its seconds.
 
-The clock leaves out Python's start and imports, but not the start of Spillway's program. It includes syncing the output.
+The clock leaves out Python's start and imports. It includes the start of Spillway's program, and syncing the output.
 """
 
 import json

@@ -89,8 +89,8 @@ def test_a_sort_is_recorded():
 
 
 def test_a_uuid_keeps_its_type():
-    ids = "SELECT CASE WHEN i % 9 > 0 THEN md5((i % 4)::TEXT)::UUID END id, [md5(i::TEXT)::UUID] ids, i FROM range(99) t(i)"
-    duckdb.sql(f"COPY ({ids}) TO 't.parquet'")
+    ids = "CASE WHEN i % 9 > 0 THEN md5((i % 4)::TEXT)::UUID END id, [md5(i::TEXT)::UUID] ids"
+    duckdb.sql(f"COPY (SELECT {ids}, i FROM range(99) t(i)) TO 't.parquet'")
     want = duckdb.sql("FROM 't.parquet'")
     save('scan("t.parquet")', "t.swt", "--partition-by", "id", "--mode", "replace")
     save('scan("t.swt")', "d.parquet", "--partition-by", "id", "--mode", "replace")
