@@ -13,7 +13,7 @@ install: all library
 	install -m 644 -t '$(DESTDIR)$(LIBDIR)' $(BUILD)/$(SONAME) $(BUILD)/libspillway.a
 	ln -sf $(SONAME) '$(DESTDIR)$(LIBDIR)/libspillway.so'
 	install -D -m 644 -t '$(SHARE)/doc/spillway' README.md
-	install -D -m 644 -t '$(SHARE)/doc/spillway/docs' docs/*.md
+	install -D -m 644 -t '$(SHARE)/doc/spillway/docs' docs/*.md docs/*.svg
 	install -D -m 644 -t '$(SHARE)/doc/spillway/demo' jobs/demo/*.plan jobs/demo/*.ini
 	install -m 755 -t '$(SHARE)/doc/spillway/demo' jobs/demo/run
 	umask 022 && printf '%s\n' 'Name: spillway' 'Description: Batch jobs on data larger than memory' \
