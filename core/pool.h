@@ -21,7 +21,7 @@ typedef struct sw_pool {
     pthread_mutex_t lock;
     char *mapping, *start;
     size_t size, used, peak;
-    size_t reached; /* Nothing of the mapping is in use above this offset. */
+    size_t reached; /* Huge pages below this offset are no longer timed. */
     int page_advice;
     sw_block *bins[SW_POOL_BINS];
     uint64_t filled_bins[SW_POOL_BINS / 64];
