@@ -13,6 +13,11 @@ CPPFLAGS += -I. -D_GNU_SOURCE
 COMMON := $(FLAGS_$(VARIANT)) -Wall -Wextra -Werror -fPIC -fvisibility=hidden -ffp-contract=off \
 	-fno-math-errno -fno-trapping-math -fno-strict-aliasing -pthread
 LDLIBS += -Wl,--as-needed $(shell pkg-config --libs $(PACKAGES)) -lstdc++ -lm
+# Loading these would be a quarter of a small job's time, so the program takes in those that have an archive.
+BUILT_IN ?= $(if $(filter release,$(VARIANT)),uring zstd inih jansson pcre2-8 utf8proc snappy lz4 brotlidec \
+	brotlicommon uuid stdc++)
+BUILT_IN_LIBS = $(if $(BUILT_IN),-static-libgcc) \
+	$(wildcard $(foreach name,$(BUILT_IN),$(shell $(CC) -print-file-name=lib$(name).a)))
 
 LAYERS := $(wildcard core io spill exec planner config runner api)
 objects = $(patsubst %,$(BUILD)/obj/%.o,$(sort $(shell find $(1) -name '*.c' -o -name '*.cc')))
@@ -25,8 +30,9 @@ UNITS := $(patsubst tests/unit/%.c,$(BUILD)/unit/%,$(wildcard tests/unit/test_*.
 all: $(BUILD)/spillway
 units: $(UNITS)
 
-$(BUILD)/spillway: $(PROGRAM) $(BUILD)/engine.a
-	$(CC) $(COMMON) $(LDFLAGS) -o $@ $^ $(LDLIBS)
+$(BUILD)/spillway-dynamic: override BUILT_IN :=
+$(BUILD)/spillway $(BUILD)/spillway-dynamic: $(PROGRAM) $(BUILD)/engine.a
+	$(CC) $(COMMON) $(LDFLAGS) -o $@ $^ $(BUILT_IN_LIBS) $(LDLIBS)
 
 $(BUILD)/engine.a: $(ENGINE)
 	@rm -f $@

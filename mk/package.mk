@@ -32,7 +32,7 @@ uninstall:
 	rm -rf '$(SHARE)/doc/spillway'
 
 # The program, the library and the Python package, as build/spillway_VERSION_ARCH.deb.
-deb: all library python
+deb: all library python $(BUILD)/spillway-dynamic
 	rm -rf $(BUILD)/deb
 	$(MAKE) install DESTDIR=$(BUILD)/deb/debian/spillway PREFIX=/usr \
 		LIBDIR=/usr/lib/$$(dpkg-architecture -q DEB_HOST_MULTIARCH)
