@@ -33,6 +33,18 @@ sw_ring *sw_ring_new(sw_heap *heap)
     return !ring->has_uring || sw_heap_defer(heap, close_ring, ring) == SW_OK ? ring : NULL;
 }
 
+/* The kernel takes a ring apart on a thread of its own, and only there lets go of its registered files. */
+void sw_close_in_background(sw_file *file)
+{
+    struct io_uring holder;
+    const bool has_holder = !file->ctx->settings.no_uring && io_uring_queue_init(1, &holder, 0) == 0;
+    if (has_holder)
+        (void)io_uring_register_files(&holder, &file->fd, 1);
+    sw_file_close(file);
+    if (has_holder)
+        io_uring_queue_exit(&holder);
+}
+
 /* Takes in at least one completion, unless a signal comes first. */
 static void reap(sw_ring *ring)
 {

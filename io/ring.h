@@ -27,5 +27,8 @@ void sw_ring_submit(sw_ring *ring);
 /* Waits until the whole transfer is made. */
 SW_MUST_CHECK sw_status sw_ring_finish(sw_ring *ring, sw_transfer *transfer);
 
+/* Closes an unnamed file without waiting while its blocks are freed, which some filesystems are slow at. */
+void sw_close_in_background(sw_file *file);
+
 /* Waits only until the kernel has let go of the transfer. */
 void sw_ring_abandon(sw_ring *ring, sw_transfer *transfer);
