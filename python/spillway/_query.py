@@ -144,6 +144,14 @@ class Query:
                 # At exit, daemon threads no longer run.
                 if thread.is_alive() and not sys.is_finalizing():
                     thread.join()
+        self._raise_failure()
+
+    def run_here(self, work: Callable[[], object]) -> None:
+        """As `run`, but on this thread: for brief work without callbacks, which a thread's start would double."""
+        self._work(work)
+        self._raise_failure()
+
+    def _raise_failure(self) -> None:
         failure, self._failure = self._failure, None
         if failure:
             raise failure

@@ -112,7 +112,8 @@ class LazyFrame(FrameMethods):
         text = data.encode() if isinstance(data, str) else bytes(data)
         base = None if directory is None else c_text(directory, "`directory`")
         frame = LazyFrame(Node("plan", make=lambda query, _: lib.sw_parse(query.handle, text, len(text), base)))
-        frame._run(lambda *_: None, settings={})
+        query = Query()
+        query.run_here(lambda: query.build(frame._node))
         return frame
 
     def show(self, n: int = 10, **settings: Any) -> None:
