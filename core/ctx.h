@@ -71,6 +71,7 @@ struct sw_ctx {
     atomic_bool failing;
     char message[SW_MESSAGE_BYTES];
 
+    atomic_bool is_busy[SW_LANES_MAX]; /* For each lane: a thread is working as that lane. */
     _Atomic uint64_t dictionary_count;
     _Atomic uint64_t scratch_bytes; /* On disk now, and counted against the spill quota. */
     struct sw_pool *pool;

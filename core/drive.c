@@ -1,44 +1,5 @@
-/* Runs the morsels of a round on the lanes. Threads last for one round, so an idle query has none. */
+/* Runs the morsels of a round on the lanes. */
 #include "core/drive.h"
-
-#include "core/thread.h"
-
-typedef struct {
-    pthread_t thread;
-    sw_status (*work)(void *arg, int lane);
-    void *arg;
-    sw_ctx *ctx;
-    int lane;
-} lane_task;
-
-static void *run_task(void *arg)
-{
-    const lane_task *task = arg;
-    const sw_status status = task->work(task->arg, task->lane);
-    /* Other lanes may be waiting for this one, and only a recorded error wakes them. */
-    if (status != SW_OK)
-        sw_fail(task->ctx, SW_BUG, "a bug in Spillway: status %d came without a message", status);
-    return NULL;
-}
-
-sw_status sw_parallel(sw_ctx *ctx, sw_status (*work)(void *arg, int lane), void *arg)
-{
-    lane_task tasks[SW_LANES_MAX];
-    int started = 1;
-    for (; started < ctx->lanes; started++) {
-        tasks[started] = (lane_task){.work = work, .arg = arg, .ctx = ctx, .lane = started};
-        const int error = sw_thread_start(&tasks[started].thread, SW_STACK_BYTES, run_task, &tasks[started]);
-        if (error) {
-            sw_fail(ctx, SW_IO, "cannot start a thread: %s; lower threads", strerror(error));
-            break;
-        }
-    }
-    if (ctx->status == SW_OK)
-        run_task(&(lane_task){.work = work, .arg = arg, .ctx = ctx});
-    for (int lane = 1; lane < started; lane++)
-        pthread_join(tasks[lane].thread, NULL);
-    return ctx->status;
-}
 
 size_t sw_memory_spare(const sw_ctx *ctx)
 {

@@ -13,6 +13,7 @@ void sw_stream_follow(sw_stream *stream, sw_stream *input)
 {
     sw_heap_adopt(stream->heap, input->heap);
     stream->row_estimate = SW_MAX(stream->row_estimate, input->row_estimate);
+    stream->filtered_scan = input->filtered_scan;
     stream->least_memory += input->least_memory;
     stream->elastic |= input->elastic;
 }

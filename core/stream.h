@@ -12,6 +12,7 @@
  * if an input is NULL, so constructors nest without checks. */
 #pragma once
 
+#include "core/lanes.h"
 #include "core/vector.h"
 
 typedef struct sw_stream sw_stream;
@@ -35,6 +36,9 @@ struct sw_stream {
     sw_heap *heap; /* Owns the struct, its memory and its inputs. */
     const sw_schema *schema;
     int64_t row_estimate; /* A rough guess; -1 if there is none. */
+    /* The scan that its rows come from, if that has `again` and a predicate, which the estimate ignores.
+     * Valid until the first round. */
+    sw_stream *filtered_scan;
 
     /* What all lanes together need while a round runs, inputs included. An elastic stream has a
      * blocking operator in it: it runs faster with more, and its next_round takes what is free. The
@@ -78,9 +82,6 @@ SW_MUST_CHECK sw_status sw_drive(sw_ctx *ctx, sw_stream *input, sw_sink *sink);
 
 /* Runs `input` to its end, as sw_drive does. */
 SW_MUST_CHECK sw_status sw_count_rows(sw_ctx *ctx, sw_stream *input, int64_t *rows);
-
-/* Runs `work` once on each lane, and waits for all. */
-SW_MUST_CHECK sw_status sw_parallel(sw_ctx *ctx, sw_status (*work)(void *arg, int lane), void *arg);
 
 /* Reads a stream in order from one thread at a time. Inside a lane, the stream must not be elastic.
  * Starts as {.stream = stream, .memory = its grant}. */

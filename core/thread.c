@@ -2,14 +2,22 @@
 
 enum { NAP_MILLIS = 10 };
 
-int sw_thread_start(pthread_t *thread, size_t stack_bytes, void *(*work)(void *), void *arg)
+int sw_thread_start_on(const cpu_set_t *cpus, pthread_t *thread, size_t stack_bytes, void *(*work)(void *),
+                       void *arg)
 {
     pthread_attr_t attributes;
     pthread_attr_init(&attributes);
     pthread_attr_setstacksize(&attributes, stack_bytes);
+    if (cpus)
+        pthread_attr_setaffinity_np(&attributes, sizeof *cpus, cpus);
     const int error = pthread_create(thread, &attributes, work, arg);
     pthread_attr_destroy(&attributes);
     return error;
+}
+
+int sw_thread_start(pthread_t *thread, size_t stack_bytes, void *(*work)(void *), void *arg)
+{
+    return sw_thread_start_on(NULL, thread, stack_bytes, work, arg);
 }
 
 struct timespec sw_millis_from_now(long millis)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <pthread.h>
+#include <sched.h>
 #include <time.h>
 
 #include "core/base.h"
@@ -13,6 +14,9 @@
 
 int sw_thread_start(pthread_t *thread, size_t stack_bytes, void *(*work)(void *),
                     void *arg); /* An errno, or 0. */
+/* The same, and binds it to those CPUs, unless that is NULL. */
+int sw_thread_start_on(const cpu_set_t *cpus, pthread_t *thread, size_t stack_bytes, void *(*work)(void *),
+                       void *arg);
 
 struct timespec sw_millis_from_now(long millis); /* On CLOCK_MONOTONIC. */
 

@@ -420,8 +420,10 @@ sw_stream *sw_scan(sw_source *source, const sw_scan_spec *spec)
     if (plan_columns(self) != SW_OK || open_reader(self) != SW_OK)
         return NULL;
     /* The formats that filter are those whose columns are cheap to read a second time. */
-    if (source->format->filters && !spec->cutoff && !source->files[0].is_pipe)
+    if (source->format->filters && !spec->cutoff && !source->files[0].is_pipe) {
         self->stream.again = again;
+        self->stream.filtered_scan = spec->predicate ? &self->stream : NULL;
+    }
     for (int i = 0; i < source->file_count; i++)
         ctx->progress.total += source->files[i].size / (uint64_t)SW_MAX(spec->part_count, 1);
     return &self->stream;

@@ -8,6 +8,7 @@
  * Rows with a null key can match nothing: each side has a last bucket of its own for them. */
 #include "core/drive.h"
 #include "exec/bucket_walk.h"
+#include "exec/join/first_side.h"
 #include "exec/join/in_memory.h"
 #include "exec/join/probe.h"
 
@@ -63,12 +64,6 @@ static sw_status push(sw_sink *sink, int lane, int64_t morsel, const sw_batch *b
     return sw_partitioner_add(self->walk.partitioners[side], lane, morsel, batch, buckets);
 }
 
-static double estimated_bytes(const sw_stream *side)
-{
-    return (side->row_estimate < 0 ? 1e9 : (double)side->row_estimate) *
-           (double)(sw_schema_row_width(side->schema) + 16);
-}
-
 static int bucket_count_for(const join *self, int build_side, size_t memory)
 {
     const sw_ctx *ctx = self->walk.stream.ctx;
@@ -114,9 +109,8 @@ static sw_status fill(sw_bucket_walk *walk, size_t memory)
 {
     join *self = (join *)walk;
     sw_ctx *ctx = walk->stream.ctx;
-    const int first = estimated_bytes(self->inputs[SW_LEFT]) * 1.5 < estimated_bytes(self->inputs[SW_RIGHT])
-                          ? SW_LEFT
-                          : SW_RIGHT;
+    int first = SW_RIGHT;
+    SW_TRY(sw_join_first_side(self->inputs, &first));
     sw_stream *second = self->inputs[!first];
     SW_TRY(partition_side(self, first));
     sw_partitioner *build = walk->partitioners[first];

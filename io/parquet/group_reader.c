@@ -9,7 +9,7 @@
 enum { WATCHED_COLUMNS_MAX = 16 };
 static const size_t QUEUE_BYTES_MIN = 512, QUEUE_BYTES_MAX = 256 * SW_KIB;
 static const size_t PROBED_BYTES_MIN = 16 * SW_KIB, READ_AHEAD_MAX = 8 * SW_MIB; /* Of a column chunk. */
-static const size_t PRELOAD_BYTES_MIN = SW_MIB, CODEC_BYTES = 256 * SW_KIB;
+static const size_t PRELOAD_BYTES_MIN = 256 * SW_KIB, CODEC_BYTES = 256 * SW_KIB;
 
 typedef struct {
     pq_column column;
@@ -403,32 +403,47 @@ static int sure_column_count(const pq_group_reader *reader)
     return reader->scan->request->filter ? reader->scan->request->early_count : reader->column_count;
 }
 
-static sw_status preload_share(void *arg, int lane)
+typedef struct {
+    pq_group_reader *reader;
+    sw_heap *heap;
+    pq_workspace **of_lane;
+} preloading;
+
+static sw_status preload_column(void *arg, int lane, size_t column)
 {
-    const pq_group_reader *reader = arg;
-    sw_heap *heap = sw_heap_new(reader->heap);
-    pq_workspace *work = heap ? sw_pq_workspace_new(heap) : NULL;
-    SW_NEED(reader->ctx, work);
-    work->pages_end = reader->work->pages_end;
-    sw_pq_window_aim(&work->input, reader->work->input.file);
-    for (int i = lane; i < sure_column_count(reader); i += reader->ctx->lanes)
-        if (reader->slots[i].column.leaf)
-            SW_TRY(sw_pq_leaf_preload(reader->slots[i].column.leaf, work));
-    sw_heap_free(heap);
-    return SW_OK;
+    const preloading *task = arg;
+    const pq_group_reader *reader = task->reader;
+    pq_leaf *leaf = reader->slots[column].column.leaf;
+    pq_workspace **work = &task->of_lane[lane];
+    if (!leaf)
+        return SW_OK;
+    if (!*work) {
+        SW_NEED(reader->ctx, *work = sw_pq_workspace_new(sw_heap_new(task->heap)));
+        (*work)->pages_end = reader->work->pages_end;
+        sw_pq_window_aim(&(*work)->input, reader->work->input.file);
+    }
+    return sw_pq_leaf_preload(leaf, *work);
 }
 
 sw_status sw_pq_group_reader_preload(pq_group_reader *reader)
 {
+    sw_ctx *ctx = reader->ctx;
+    const int count = sure_column_count(reader);
     size_t bytes = 0, largest = 0;
-    for (int i = 0; reader->group_heap && i < sure_column_count(reader); i++) {
+    for (int i = 0; reader->group_heap && i < count; i++) {
         bytes += reader->slots[i].page_bytes;
         largest = SW_MAX(largest, reader->slots[i].page_bytes);
     }
-    /* Each thread needs room for a stored page and its codec. */
-    const size_t helpers = (size_t)reader->ctx->lanes * (largest + sizeof(pq_workspace) + CODEC_BYTES);
-    const bool pays = bytes - largest >= PRELOAD_BYTES_MIN && bytes + helpers <= reader->scan->page_memory;
-    return pays && !reader->stage ? sw_parallel(reader->ctx, preload_share, reader) : SW_OK;
+    /* Each helper needs room for a stored page and its codec. */
+    const size_t helpers = (size_t)(ctx->lanes - 1) * (largest + sizeof(pq_workspace) + CODEC_BYTES);
+    if (bytes - largest < PRELOAD_BYTES_MIN || bytes + helpers > reader->scan->page_memory || reader->stage)
+        return SW_OK;
+    preloading task = {reader, sw_heap_new(reader->heap), NULL};
+    SW_NEED(ctx, task.of_lane = SW_NEW(task.heap, pq_workspace *, ctx->lanes));
+    task.of_lane[reader->lane] = reader->work;
+    SW_TRY(sw_share_work(ctx, reader->lane, (size_t)count, preload_column, &task));
+    sw_heap_free(task.heap);
+    return SW_OK;
 }
 
 /* An INT96 had digits below the microsecond. */

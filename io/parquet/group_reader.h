@@ -32,7 +32,7 @@ size_t sw_pq_least_page_memory(const pq_scan *scan);
 
 /* Starts on the rows of one group from `start` up to `end_row`. */
 SW_MUST_CHECK sw_status sw_pq_group_reader_seek(pq_group_reader *reader, pq_position start, int64_t end_row);
-/* For when the other lanes are idle: decompresses the pages that it needs first, on as many threads. */
+/* Decompresses the pages that it needs first, with the help of any lanes that are idle. */
 SW_MUST_CHECK sw_status sw_pq_group_reader_preload(pq_group_reader *reader);
 SW_MUST_CHECK sw_status sw_pq_group_reader_next(pq_group_reader *reader, const sw_batch **batch);
 /* Closes its file, and fails if that has changed. */

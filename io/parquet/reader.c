@@ -8,6 +8,7 @@ enum { MORSELS_WANTED = 32 };
 typedef struct {
     pq_group_reader *reader;
     pq_position next, end; /* The rest of its morsel, after the rows that the reader has. */
+    bool outlasts_others;  /* Its morsel is in a last wave that leaves lanes without one. */
 } lane_state;
 
 typedef struct {
@@ -131,6 +132,7 @@ static sw_status begin(sw_stream *stream, int lane, int64_t morsel, bool *found)
         return state->reader ? sw_pq_group_reader_rest(state->reader) : SW_OK;
     if (!state->reader)
         SW_NEED(stream->ctx, state->reader = sw_pq_group_reader_new(stream->heap, &self->scan, lane));
+    state->outlasts_others = morsel - lane + stream->ctx->lanes > self->morsel_count;
     state->next = self->edges[morsel];
     state->end = self->edges[morsel + 1];
     return SW_OK;
@@ -149,8 +151,7 @@ static sw_status start_piece(parquet_stream *self, int lane)
     const sw_wide size = self->scan.source->files[start.file].size;
     self->stream.ctx->progress.done += (uint64_t)(size * (end_row - start.row) / file->rows);
     SW_TRY(sw_pq_group_reader_seek(state->reader, start, end_row));
-    const bool is_alone = self->morsel_count == 1 && self->stream.ctx->lanes > 1;
-    return is_alone ? sw_pq_group_reader_preload(state->reader) : SW_OK;
+    return state->outlasts_others ? sw_pq_group_reader_preload(state->reader) : SW_OK;
 }
 
 static sw_status next(sw_stream *stream, int lane, const sw_batch **batch)
