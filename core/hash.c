@@ -18,8 +18,10 @@ SW_VECTORIZED static void mix_words(const uint64_t *restrict words, size_t strid
 
 SW_VECTORIZED static void digest_strs(const sw_str *restrict strs, size_t count, uint64_t *restrict digests)
 {
-    for (size_t i = 0; i < count; i++)
+    for (size_t i = 0; i < count; i++) {
+        sw_prefetch_strs(strs, i, count);
         digests[i] = sw_digest_str(strs[i]);
+    }
 }
 
 static void mix_strs(const sw_vector *column, size_t rows, uint64_t *hashes)

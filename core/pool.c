@@ -61,6 +61,8 @@ static void return_block(sw_pool *pool, sw_block *block)
 #else
 
 static const size_t HUGE_PAGE = 2 * SW_MIB;
+/* A small query gains less from huge pages than one slow one would cost it. */
+static const size_t SMALL_PAGED_BYTES = 4 * SW_MIB;
 /* Ten times what it takes to clear one. */
 static const double SLOW_HUGE_PAGE_SECONDS = 1e-3;
 
@@ -106,10 +108,9 @@ static bool open_region(sw_pool *pool)
     pool->start = pool->mapping + (sw_round_up(address, HUGE_PAGE) - address);
     /* Where huge pages are always on, one must not reach past the end. */
     madvise(pool->mapping, pool->size + HUGE_PAGE, MADV_NOHUGEPAGE);
-    /* A small query then touches little. */
-    pool->reached = HUGE_PAGE;
+    pool->reached = SW_MIN(SMALL_PAGED_BYTES, pool->size);
     pool->page_advice = MADV_HUGEPAGE;
-    madvise(pool->start + HUGE_PAGE, pool->size - HUGE_PAGE, MADV_HUGEPAGE);
+    madvise(pool->start + pool->reached, pool->size - pool->reached, MADV_HUGEPAGE);
     *(sw_block *)pool->start = (sw_block){.size = pool->size, .is_last = true};
     enter_bin(pool, (sw_block *)pool->start);
     return true;

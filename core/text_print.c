@@ -288,7 +288,8 @@ char *sw_print_scalar(const sw_printer *printer, sw_value value, char *to)
     }
 }
 
-enum { STRETCH_ROWS = 64 };
+/* A number fits in half the usual room. Its scratch may reach the next one's, which is written later. */
+enum { STRETCH_ROWS = 64, NUMBER_BYTES = SW_PRINT_BYTES / 2 };
 
 /* Numbers as 16 digits each. Loops without a branch fill it, a vector at a time. */
 typedef struct {
@@ -312,7 +313,7 @@ SW_INLINE void print_ints(const int64_t *restrict values, size_t rows, char *spa
         digits.is_long[row] = magnitude(values[row]) >> 52;
         split_16_digits(magnitude(values[row]), &digits, row);
     }
-    for (size_t row = 0; row < rows; row++, space += SW_PRINT_BYTES) {
+    for (size_t row = 0; row < rows; row++, space += NUMBER_BYTES) {
         const uint64_t high = digits.high[row], low = digits.low[row];
         const int zeros = __builtin_ctzll(high ? high : low | UINT64_C(1) << 56) / 8;
         char *start = space + (high ? 8 : 16) + zeros, *end = space + 24;
@@ -337,7 +338,7 @@ SW_INLINE void print_floats(const double *restrict values, size_t rows, char *sp
             (sw_small_to_double(scaled) / 1e8 != size) | (scaled - 10000 >= 1000000000000000 - 10000);
         split_16_digits(scaled, &digits, row);
     }
-    for (size_t row = 0; row < rows; row++, space += SW_PRINT_BYTES) {
+    for (size_t row = 0; row < rows; row++, space += NUMBER_BYTES) {
         const uint64_t whole = digits.high[row], fraction = digits.low[row];
         char *start = space + 8 + __builtin_ctzll(whole | UINT64_C(1) << 56) / 8;
         char *end = space + 25 - __builtin_clzll(fraction | 1) / 8;
@@ -357,9 +358,9 @@ SW_VECTORIZED static void print_numbers(const sw_vector *values, size_t rows, ch
     for (size_t first = 0; first < rows; first += STRETCH_ROWS) {
         const size_t count = SW_MIN(STRETCH_ROWS, rows - first);
         if (values->storage == SW_INTS)
-            print_ints(values->ints + first, count, space + first * SW_PRINT_BYTES, texts + first);
+            print_ints(values->ints + first, count, space + first * NUMBER_BYTES, texts + first);
         else
-            print_floats(values->floats + first, count, space + first * SW_PRINT_BYTES, texts + first);
+            print_floats(values->floats + first, count, space + first * NUMBER_BYTES, texts + first);
     }
 }
 

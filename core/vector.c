@@ -18,19 +18,6 @@ sw_value sw_vector_get(const sw_vector *vector, size_t row)
     }
 }
 
-sw_vector sw_vector_from(const sw_vector *vector, size_t first_row)
-{
-    sw_vector rest = *vector;
-    if (!first_row)
-        return rest;
-    rest.bools += first_row * sw_storage_width(vector->storage);
-    if (rest.valid)
-        rest.valid += first_row;
-    if (rest.codes)
-        rest.codes += first_row;
-    return rest;
-}
-
 SW_VECTORIZED static size_t sum_sizes(const sw_str *strs, size_t count)
 {
     size_t bytes = 0;

@@ -44,8 +44,20 @@ static inline bool sw_is_valid(const sw_vector *vector, size_t row)
     return !vector->valid || vector->valid[row];
 }
 
+static inline sw_vector sw_vector_from(const sw_vector *vector, size_t first_row)
+{
+    sw_vector rest = *vector;
+    if (!first_row)
+        return rest;
+    rest.bools += first_row * sw_storage_width(vector->storage);
+    if (rest.valid)
+        rest.valid += first_row;
+    if (rest.codes)
+        rest.codes += first_row;
+    return rest;
+}
+
 sw_value sw_vector_get(const sw_vector *vector, size_t row);
-sw_vector sw_vector_from(const sw_vector *vector, size_t first_row);
 size_t sw_vector_text_bytes(const sw_vector *vector, size_t rows); /* 0 unless it holds strings. */
 
 /* Rows [first, first + rows) of a batch. `space` has room for its columns. */

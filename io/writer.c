@@ -9,6 +9,7 @@
 enum {
     GROUPS_IN_MEMORY = 5, /* What a lane's share must hold: the above, and one merger of loose rows. */
     GUESSED_TEXT_BYTES = 32,
+    SHARED_PARTS_MAX = 8,
 };
 static const size_t WRITE_MEMORY = 4 * SW_MIB;
 static const size_t LEAST_GROUP_BYTES = 64 * SW_KIB;
@@ -32,6 +33,7 @@ typedef struct {
     sw_encoder *encoder;
     bool keep_order, is_split;
     size_t few_rows, few_bytes; /* Under both, rows stay loose. */
+    size_t shared_parts;        /* How many parts of a batch may be encoded at once. */
     sw_write_target target;
     sw_write_queue *queue;
     writer_lane *lanes;
@@ -95,22 +97,49 @@ static sw_status end_group(writer *self, int lane)
     return hand_over(self, lane);
 }
 
+/* Some rows of a batch, which a format without groups encodes as parts that idle lanes may take. */
+typedef struct {
+    writer *self;
+    const sw_batch *rows;
+    size_t edges[SHARED_PARTS_MAX + 1];
+    sw_piece *pieces[SHARED_PARTS_MAX];
+} batch_parts;
+
+static sw_status encode_part(void *arg, int lane, size_t part)
+{
+    const batch_parts *parts = arg;
+    sw_encoder *encoder = parts->self->encoder;
+    sw_piece *piece = parts->pieces[part];
+    const size_t first = parts->edges[part], count = parts->edges[part + 1] - first;
+    sw_vector *space = parts->self->lanes[lane].slice + parts->rows->column_count;
+    const sw_batch rows = sw_batch_slice(parts->rows, first, count, space);
+    piece->rows += count;
+    return encoder->ops->encode(encoder, lane, &rows, &piece->bytes, &piece->index);
+}
+
 /* For a format without groups. Rows may share long strings, so a batch may be far larger as text. */
 static sw_status encode_batch(writer *self, int lane, const sw_batch *rows)
 {
     writer_lane *own = &self->lanes[lane];
     const size_t limit = self->encoder->group_bytes;
-    for (size_t first = 0, count; first < rows->rows; first += count) {
-        count = sw_rows_within(rows, first, limit, NULL);
-        const sw_batch part = sw_batch_slice(rows, first, count, own->slice + rows->column_count);
+    for (size_t first = 0; first < rows->rows;) {
         SW_TRY(open_group(self, own));
-        sw_piece *piece = own->open;
-        const size_t before = piece->bytes.size;
-        SW_TRY(self->encoder->ops->encode(self->encoder, lane, &part, &piece->bytes, &piece->index));
-        piece->rows += count;
+        const size_t before = own->open->bytes.size;
+        batch_parts parts = {self, rows, {first}, {own->open}};
+        size_t count = 0;
+        for (; count < self->shared_parts && first < rows->rows; parts.edges[++count] = first) {
+            if (count)
+                SW_NEED(self->ctx, parts.pieces[count] = sw_piece_new(self->work_heap, &own->key));
+            first += sw_rows_within(rows, first, limit, NULL);
+        }
+        SW_TRY(sw_share_work(self->ctx, lane, count, encode_part, &parts));
         /* Large batches go alone, which spares the buffer from being copied as it grows. */
-        if (piece->bytes.size >= limit || piece->bytes.size - before >= limit / 8)
+        const size_t size = own->open->bytes.size;
+        const bool goes = count > 1 || size >= limit || size - before >= limit / 8;
+        for (size_t part = 0; goes && part < count; part++) {
+            own->open = parts.pieces[part];
             SW_TRY(hand_over(self, lane));
+        }
     }
     return SW_OK;
 }
@@ -260,7 +289,10 @@ static sw_status start(sw_sink *sink, size_t memory)
     const size_t divisor = encoder->ops->add ? 8 : 2;
     self->few_rows = SW_MIN(encoder->group_rows, SW_MORSEL_ROWS) / divisor;
     self->few_bytes = encoder->group_bytes / 2;
-    const size_t waiting = room - SW_MIN(room, 3 * encoder->group_bytes);
+    self->shared_parts = encoder->group_rows
+                             ? 1
+                             : SW_CLAMP(room / GROUPS_IN_MEMORY / encoder->group_bytes, 1, SHARED_PARTS_MAX);
+    const size_t waiting = room - SW_MIN(room, (2 + self->shared_parts) * encoder->group_bytes);
     self->queue = sw_write_queue_new(self->work_heap, &self->target, waiting);
     SW_NEED(self->ctx, self->queue);
     return SW_OK;

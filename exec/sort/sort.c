@@ -11,7 +11,7 @@
 #include "exec/sort/splitters.h"
 #include "spill/spool.h"
 
-enum { HEAD_ROWS = 96 * 1024 };
+enum { HEAD_ROWS = 96 * 1024, HEAD_WAVES_MAX = 32 };
 
 typedef struct {
     sw_bucket_walk walk;
@@ -66,6 +66,18 @@ static sw_status fill_from_parent(sort *self)
     return sw_driver_run(&driver, &self->sink, INT64_MAX);
 }
 
+/* Lanes wait for each other at every look, so looks get rarer while few rows come. */
+static sw_status spool_head(sw_driver *driver, sw_spool_sink *head)
+{
+    for (int64_t looks = 0; driver->input; looks++) {
+        const sw_bucket_size size = sw_bucket_measure(head->spool, 0);
+        if (size.rows >= HEAD_ROWS || size.stored_bytes >= driver->sink_memory)
+            break;
+        SW_TRY(sw_driver_run(driver, &head->sink, SW_CLAMP(looks * looks / 2, 1, HEAD_WAVES_MAX)));
+    }
+    return SW_OK;
+}
+
 static sw_status fill(sw_bucket_walk *walk, size_t memory)
 {
     (void)memory;
@@ -79,9 +91,7 @@ static sw_status fill(sw_bucket_walk *walk, size_t memory)
     const size_t share = driver.sink_memory;
     sw_spool_sink head = sw_spool_sink_new(walk->stream.heap, walk->stream.schema, share / 2);
     SW_NEED(ctx, head.spool);
-    while (driver.input && sw_bucket_measure(head.spool, 0).rows < HEAD_ROWS &&
-           sw_bucket_measure(head.spool, 0).stored_bytes < share)
-        SW_TRY(sw_driver_run(&driver, &head.sink, 1));
+    SW_TRY(spool_head(&driver, &head));
     SW_TRY(sw_partitioner_seal(head.spool, driver.input ? share / 8 : SIZE_MAX));
     const int64_t head_rows = (int64_t)sw_bucket_measure(head.spool, 0).rows;
     if (!driver.input && (!head_rows || (head_rows <= SW_MORSEL_ROWS && !ctx->settings.force_spill))) {

@@ -4,13 +4,16 @@
  * working memory. What of such a group does not fit in memory waits in the transposer's file. */
 #include "io/parquet/encoder.h"
 
+#include <pthread.h>
+
+#include "core/lanes.h"
 #include "core/table.h"
 #include "io/parquet/element.h"
 #include "io/parquet/footer_writer.h"
 #include "io/parquet/transposer.h"
 #include "io/scratch.h"
 
-enum { GROUP_ROWS = 4 * SW_MORSEL_ROWS, USUAL_GROUP_ROWS = 2 * SW_MORSEL_ROWS };
+enum { GROUP_ROWS = 4 * SW_MORSEL_ROWS, USUAL_GROUP_ROWS = 2 * SW_MORSEL_ROWS, SHARED_COLUMNS_MAX = 64 };
 static const size_t PAGE_BYTES_MIN = 16 * SW_KIB, PAGE_BYTES_MAX = 640 * SW_KIB;
 /* What each column must have of a lane's share of the pool to be encoded as its batches come. */
 static const size_t STREAMED_COLUMN_BYTES = SW_MIB;
@@ -265,6 +268,41 @@ static sw_status add_wide(sw_encoder *encoder, int lane, const sw_batch *rows, s
     return SW_OK;
 }
 
+/* A run of a wide group's columns, which idle lanes may help to encode. */
+typedef struct {
+    parquet_encoder *self;
+    pq_transposer *held;
+    sw_heap *heap;
+    pthread_mutex_t lock; /* The transposer gives its columns in order. */
+    int first, next;
+    struct {
+        sw_buffer bytes, index;
+    } chunks[SHARED_COLUMNS_MAX];
+} column_run;
+
+static sw_status encode_next_column(void *arg, int lane, size_t item)
+{
+    (void)item;
+    column_run *run = arg;
+    parquet_encoder *self = run->self;
+    lane_state *own = &self->lanes[lane];
+    sw_heap *heap = sw_heap_new(run->heap);
+    SW_NEED(self->ctx, heap);
+    sw_vector values;
+    pthread_mutex_lock(&run->lock);
+    const int column = run->next++;
+    const sw_status status = self->ctx->status ?: sw_pq_transposer_take(run->held, column, heap, &values);
+    pthread_mutex_unlock(&run->lock);
+    SW_TRY(status);
+    SW_TRY(plan_whole(self, own, column, &(sw_batch){&values, 1, run->held->rows}));
+    sw_buffer *bytes = &run->chunks[column - run->first].bytes,
+              *index = &run->chunks[column - run->first].index;
+    *bytes = *index = (sw_buffer){.heap = run->heap};
+    SW_TRY(encode_column(self, own, column, &values, run->held->rows, bytes, index));
+    sw_heap_free(heap);
+    return SW_OK;
+}
+
 static sw_status flush_wide(sw_encoder *encoder, int lane, sw_buffer *out, sw_buffer *index)
 {
     parquet_encoder *self = (parquet_encoder *)encoder;
@@ -273,17 +311,21 @@ static sw_status flush_wide(sw_encoder *encoder, int lane, sw_buffer *out, sw_bu
     overflow left = {sw_heap_new(self->heap), held->file, held->file_size, held->file_size};
     SW_NEED(self->ctx, left.heap);
     SW_TRY(start_index(index, (int64_t)held->rows));
-    for (int i = 0; i < self->count; i++) {
-        sw_vector values;
-        sw_buffer chunk = {.heap = sw_heap_new(held->heap)};
-        SW_NEED(self->ctx, chunk.heap);
-        SW_TRY(sw_pq_transposer_take(held, i, chunk.heap, &values));
-        SW_TRY(plan_whole(self, own, i, &(sw_batch){&values, 1, held->rows}));
-        const bool overflows = left.file && out->size >= encoder->group_bytes / 2;
-        SW_TRY(encode_column(self, own, i, &values, held->rows, overflows ? &chunk : out, index));
-        if (overflows)
-            SW_TRY(sw_scratch_append(left.file, &chunk, &left.end));
-        sw_heap_free(chunk.heap);
+    const int most =
+        (int)SW_CLAMP(encoder->group_bytes / 2 / (held->largest_column + 1), 1, SHARED_COLUMNS_MAX);
+    column_run run = {.self = self, .held = held, .lock = PTHREAD_MUTEX_INITIALIZER};
+    for (; run.first < self->count; run.first = run.next) {
+        const size_t count = (size_t)SW_MIN(most, self->count - run.first);
+        SW_NEED(self->ctx, run.heap = sw_heap_new(held->heap));
+        SW_TRY(sw_share_work(self->ctx, lane, count, encode_next_column, &run));
+        for (size_t i = 0; i < count; i++) {
+            const sw_buffer *chunk = &run.chunks[i].bytes;
+            SW_TRY(sw_buffer_append(index, run.chunks[i].index.data, run.chunks[i].index.size));
+            SW_TRY(left.file && out->size >= encoder->group_bytes / 2
+                       ? sw_scratch_append(left.file, chunk, &left.end)
+                       : sw_buffer_append(out, chunk->data, chunk->size));
+        }
+        sw_heap_free(run.heap);
     }
     if (left.end > left.at)
         sw_heap_adopt(left.heap, held->file_heap);

@@ -16,7 +16,7 @@ enum { TILE_CELLS = 1024, WIDE_TILE_CELLS = 16384, WIDE_TILE_ROWS = 16 };
 static const size_t GROUP_BYTES = 512 * SW_KIB;
 
 typedef struct {
-    /* These three have tile_rows entries for each column. */
+    /* These three have an entry for each row of the tile, column after column. */
     sw_str *cells;
     uint8_t *is_quoted;
     char *digits;
@@ -168,7 +168,7 @@ static sw_status make_cells(const text_encoder *self, encoder_lane *lane, int co
                             size_t rows)
 {
     static const char json_null[sizeof "null" + SW_SLACK] = "null";
-    const size_t first = (size_t)column * self->tile_rows;
+    const size_t first = (size_t)column * rows;
     sw_str *cells = lane->cells + first;
     uint8_t *needs = lane->is_quoted + first;
     const uint8_t all =
@@ -194,12 +194,12 @@ static sw_status make_cells(const text_encoder *self, encoder_lane *lane, int co
 SW_INLINE char *join_cells_as(bool is_json, bool has_quotes, const text_encoder *self,
                               const encoder_lane *lane, size_t rows, char *to)
 {
-    const size_t stride = self->tile_rows, columns = (size_t)self->schema->count;
+    const size_t columns = (size_t)self->schema->count;
     const sw_str *cells = lane->cells, *keys = self->keys;
     const uint8_t *is_quoted = lane->is_quoted;
     const char separator = self->separator;
     for (size_t row = 0; row < rows; row++) {
-        for (size_t column = 0, cell = row; column < columns; column++, cell += stride) {
+        for (size_t column = 0, cell = row; column < columns; column++, cell += rows) {
             const size_t quote = has_quotes ? is_quoted[cell] : 0;
             if (is_json)
                 to = sw_copy_padded(to, keys[column]);
@@ -230,25 +230,17 @@ SW_VECTORIZED static char *join_cells(const text_encoder *self, const encoder_la
     return join_cells_as(false, false, self, lane, rows, to);
 }
 
-SW_VECTORIZED static size_t total_size(const sw_str *cells, size_t count)
-{
-    size_t size = 0;
-    for (size_t i = 0; i < count; i++)
-        size += cells[i].size;
-    return size;
-}
-
 static sw_status print_tile(const text_encoder *self, encoder_lane *lane, const sw_batch *batch, size_t first,
                             size_t rows, sw_buffer *out)
 {
-    size_t bytes = rows * self->row_bytes;
     lane->has_quotes = false;
     for (int column = 0; column < self->schema->count; column++) {
         const sw_vector values = sw_vector_from(&batch->columns[column], first);
         SW_TRY(make_cells(self, lane, column, &values, rows));
-        bytes += total_size(lane->cells + (size_t)column * self->tile_rows, rows);
     }
-    SW_TRY(sw_buffer_reserve(out, bytes));
+    const sw_vector cells = {.storage = SW_STRS, .strs = lane->cells};
+    const size_t text_bytes = sw_vector_text_bytes(&cells, rows * (size_t)self->schema->count);
+    SW_TRY(sw_buffer_reserve(out, rows * self->row_bytes + text_bytes));
     out->size = (size_t)(join_cells(self, lane, rows, out->data + out->size) - out->data);
     sw_arena_clear(&lane->escaped);
     return SW_OK;

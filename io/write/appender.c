@@ -7,7 +7,7 @@
 #include "io/ring.h"
 
 enum { BUFFERS = 4 };
-static const size_t LEAST_CACHED_BYTES = 16 * SW_MIB;
+static const size_t CACHED_BYTES = 16 * SW_MIB;
 static const size_t ALLOCATION_STEP = 64 * SW_MIB;
 
 typedef struct sw_direct_writes {
@@ -24,8 +24,7 @@ static uint64_t cached_bytes(const sw_appender *self)
     const sw_ctx *ctx = self->file->ctx;
     if (ctx->settings.force_spill)
         return SW_DISK_BLOCK;
-    const uint64_t allowance = SW_MAX(LEAST_CACHED_BYTES, ctx->settings.memory / 8);
-    return sw_round_up(allowance > self->bytes_before ? allowance - self->bytes_before : 1, SW_MIB);
+    return sw_round_up(CACHED_BYTES > self->bytes_before ? CACHED_BYTES - self->bytes_before : 1, SW_MIB);
 }
 
 static bool set_direct(sw_file *file, bool on)
@@ -119,10 +118,16 @@ static sw_status append_cached(sw_appender *self, const char *bytes, size_t size
     self->size += size;
     if (self->is_temporary)
         return sw_file_write(self->file, bytes, size);
-    if (self->file->seekable)
-        return sw_file_write_at(self->file, bytes, size, self->size - size);
-    self->file->ctx->cannot_restart = true;
-    return sw_file_write(self->file, bytes, size);
+    if (!self->file->seekable) {
+        self->file->ctx->cannot_restart = true;
+        return sw_file_write(self->file, bytes, size);
+    }
+    SW_TRY(sw_file_write_at(self->file, bytes, size, self->size - size));
+    /* The disk starts now, which leaves little for the last sync. That one reports any failure. */
+    const uint64_t from = (self->size - size) / SW_MIB * SW_MIB, to = self->size / SW_MIB * SW_MIB;
+    if (from < to)
+        (void)sync_file_range(self->file->fd, (off_t)from, (off_t)(to - from), SYNC_FILE_RANGE_WRITE);
+    return SW_OK;
 }
 
 sw_status sw_append(sw_appender *self, const char *bytes, size_t size)

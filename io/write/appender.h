@@ -1,6 +1,5 @@
-/* Appends bytes to an output. Its start goes through the page cache, where the next job will find it. Past
- * a part of the memory limit it goes straight to the disk, which costs far less CPU and crowds nothing out.
- */
+/* Appends bytes to an output. Its start goes through the page cache, where the next job will find it. The
+ * rest goes straight to the disk, which costs far less CPU and crowds nothing out. */
 #pragma once
 
 #include "io/file.h"
