@@ -6,12 +6,23 @@
 #include <sys/vfs.h>
 #include <unistd.h>
 
+#include "io/ring.h"
+
+static const uint64_t SLOW_TO_FREE_BYTES = 64 * SW_MIB;
+
 /* A file in a tmpfs is memory, and would defeat the limit. */
 static bool is_writable_disk(const char *directory)
 {
     struct statfs system;
     return directory && access(directory, W_OK | X_OK) == 0 && statfs(directory, &system) == 0 &&
            system.f_type != TMPFS_MAGIC && system.f_type != RAMFS_MAGIC;
+}
+
+static void close_if_large(void *arg)
+{
+    sw_file *file = arg;
+    if (file->fd >= 0 && file->charged >= SLOW_TO_FREE_BYTES)
+        sw_close_in_background(file);
 }
 
 sw_file *sw_scratch_open(sw_heap *heap, int disk, bool direct)
@@ -25,10 +36,12 @@ sw_file *sw_scratch_open(sw_heap *heap, int disk, bool direct)
     const char *const usual[] = {getenv("TMPDIR"), "/var/tmp", "/tmp", ".", getenv("HOME")};
     for (size_t i = 0; !directory && i < SW_COUNT(usual); i++)
         directory = is_writable_disk(usual[i]) ? usual[i] : NULL;
-    if (directory)
-        return sw_file_open_unnamed(heap, directory, direct);
-    sw_fail(ctx, SW_IO, "found no disk to spill to; name a directory with --spill-dir or [spill] dir");
-    return NULL;
+    if (!directory) {
+        sw_fail(ctx, SW_IO, "found no disk to spill to; name a directory with --spill-dir or [spill] dir");
+        return NULL;
+    }
+    sw_file *file = sw_file_open_unnamed(heap, directory, direct);
+    return file && sw_heap_defer(heap, close_if_large, file) == SW_OK ? file : NULL;
 }
 
 uint64_t sw_scratch_room(const sw_ctx *ctx)

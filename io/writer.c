@@ -100,21 +100,36 @@ static sw_status end_group(writer *self, int lane)
 /* Some rows of a batch, which a format without groups encodes as parts that idle lanes may take. */
 typedef struct {
     writer *self;
+    int lane;
     const sw_batch *rows;
+    size_t count, handed;
     size_t edges[SHARED_PARTS_MAX + 1];
     sw_piece *pieces[SHARED_PARTS_MAX];
+    atomic_bool is_encoded[SHARED_PARTS_MAX];
 } batch_parts;
+
+/* The last piece stays open. */
+static sw_status hand_over_encoded(batch_parts *parts)
+{
+    while (parts->handed + 1 < parts->count && parts->is_encoded[parts->handed]) {
+        SW_TRY(hand_over(parts->self, parts->lane));
+        parts->self->lanes[parts->lane].open = parts->pieces[++parts->handed];
+    }
+    return SW_OK;
+}
 
 static sw_status encode_part(void *arg, int lane, size_t part)
 {
-    const batch_parts *parts = arg;
+    batch_parts *parts = arg;
     sw_encoder *encoder = parts->self->encoder;
     sw_piece *piece = parts->pieces[part];
     const size_t first = parts->edges[part], count = parts->edges[part + 1] - first;
     sw_vector *space = parts->self->lanes[lane].slice + parts->rows->column_count;
     const sw_batch rows = sw_batch_slice(parts->rows, first, count, space);
     piece->rows += count;
-    return encoder->ops->encode(encoder, lane, &rows, &piece->bytes, &piece->index);
+    SW_TRY(encoder->ops->encode(encoder, lane, &rows, &piece->bytes, &piece->index));
+    parts->is_encoded[part] = true;
+    return lane == parts->lane ? hand_over_encoded(parts) : SW_OK;
 }
 
 /* For a format without groups. Rows may share long strings, so a batch may be far larger as text. */
@@ -124,22 +139,19 @@ static sw_status encode_batch(writer *self, int lane, const sw_batch *rows)
     const size_t limit = self->encoder->group_bytes;
     for (size_t first = 0; first < rows->rows;) {
         SW_TRY(open_group(self, own));
-        const size_t before = own->open->bytes.size;
-        batch_parts parts = {self, rows, {first}, {own->open}};
-        size_t count = 0;
-        for (; count < self->shared_parts && first < rows->rows; parts.edges[++count] = first) {
-            if (count)
-                SW_NEED(self->ctx, parts.pieces[count] = sw_piece_new(self->work_heap, &own->key));
+        batch_parts parts = {
+            .self = self, .lane = lane, .rows = rows, .edges = {first}, .pieces = {own->open}};
+        for (; parts.count < self->shared_parts && first < rows->rows; parts.edges[++parts.count] = first) {
+            if (parts.count)
+                SW_NEED(self->ctx, parts.pieces[parts.count] = sw_piece_new(self->work_heap, &own->key));
             first += sw_rows_within(rows, first, limit, NULL);
         }
-        SW_TRY(sw_share_work(self->ctx, lane, count, encode_part, &parts));
+        const size_t before = parts.pieces[parts.count - 1]->bytes.size;
+        SW_TRY(sw_share_work(self->ctx, lane, parts.count, encode_part, &parts));
+        SW_TRY(hand_over_encoded(&parts));
         /* Large batches go alone, which spares the buffer from being copied as it grows. */
-        const size_t size = own->open->bytes.size;
-        const bool goes = count > 1 || size >= limit || size - before >= limit / 8;
-        for (size_t part = 0; goes && part < count; part++) {
-            own->open = parts.pieces[part];
+        if (own->open->bytes.size >= limit || own->open->bytes.size - before >= limit / 8)
             SW_TRY(hand_over(self, lane));
-        }
     }
     return SW_OK;
 }

@@ -7,7 +7,6 @@
 #include "io/scratch.h"
 
 enum { RINGS_MAX = 8 }; /* Each is a descriptor. */
-static const uint64_t SLOW_TO_FREE_BYTES = 64 * SW_MIB;
 
 typedef struct {
     uint64_t offset, size;
@@ -117,27 +116,15 @@ static sw_status extend(sw_spill_space *space, disk *on, uint64_t needed)
     return sw_scratch_charge(on->file, size);
 }
 
-static void close_disk(void *arg)
-{
-    const disk *on = arg;
-    if (on->size >= SLOW_TO_FREE_BYTES)
-        sw_close_in_background(on->file);
-}
-
-static sw_status open_disk(sw_ctx *ctx, disk *on, int index)
-{
-    *on = (disk){.file = sw_scratch_open(ctx->run, index, true), .gaps = {.heap = ctx->run}};
-    SW_NEED(ctx, on->file);
-    return sw_heap_defer(ctx->run, close_disk, on);
-}
-
 static sw_status take_locked(sw_spill_space *space, uint32_t blocks, sw_extent *extent)
 {
     const int index = space->next_disk;
     disk *on = &space->disks[index];
     space->next_disk = (index + 1) % space->disk_count;
     if (!on->file)
-        SW_TRY(open_disk(space->ctx, on, index));
+        *on =
+            (disk){.file = sw_scratch_open(space->ctx->run, index, true), .gaps = {.heap = space->ctx->run}};
+    SW_NEED(space->ctx, on->file);
     /* Extents separate the gaps, so with this much room giving one back never allocates. */
     SW_TRY(sw_buffer_reserve(&on->gaps, (on->extents_out + 3) * sizeof(gap) - on->gaps.size));
     *extent = (sw_extent){.blocks = blocks, .disk = (uint32_t)index};

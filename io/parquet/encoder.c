@@ -262,7 +262,7 @@ static sw_status add_wide(sw_encoder *encoder, int lane, const sw_batch *rows, s
     sw_batch part = sw_batch_slice(rows, *first, rows->rows - *first, own->slice);
     part.rows = sw_rows_within(&part, 0, encoder->group_bytes / 2, NULL);
     *first += part.rows;
-    SW_TRY(sw_pq_transposer_add(held, &part));
+    SW_TRY(sw_pq_transposer_add(held, lane, &part));
     *full = held->rows >= USUAL_GROUP_ROWS || held->largest_column >= encoder->group_bytes ||
             held->file_size >= WIDE_GROUP_BYTES;
     return SW_OK;

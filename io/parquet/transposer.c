@@ -2,9 +2,10 @@
  * word. So one read fetches a part, and says how long the next one is. */
 #include "io/parquet/transposer.h"
 
+#include "core/lanes.h"
 #include "io/scratch.h"
 
-enum { SIZE_BYTES = sizeof(uint32_t) };
+enum { SIZE_BYTES = sizeof(uint32_t), STRIP_VALUES = 32 * 1024 };
 static const size_t WRITE_BYTES = 128 * SW_KIB;
 
 typedef struct {
@@ -60,23 +61,43 @@ static sw_status store_slab(pq_transposer *self)
         bytes->size = 0;
     }
     sw_buffer_release(&pending);
-    self->slab_bytes = 0;
     return SW_OK;
 }
 
-sw_status sw_pq_transposer_add(pq_transposer *self, const sw_batch *rows)
+typedef struct {
+    pq_transposer *self;
+    const sw_batch *rows;
+    size_t strip_columns;
+} addition;
+
+static sw_status add_strip(void *arg, int lane, size_t strip)
+{
+    (void)lane;
+    const addition *task = arg;
+    const size_t first = strip * task->strip_columns;
+    for (size_t i = first; i < SW_MIN(first + task->strip_columns, (size_t)task->rows->column_count); i++) {
+        pq_queue *queue = &task->self->slab[i];
+        const size_t before = queue->bytes.size;
+        SW_TRY(sw_pq_queue_put(queue, &task->rows->columns[i], 0, task->rows->rows));
+        task->self->column_bytes[i] += queue->bytes.size - before;
+    }
+    return SW_OK;
+}
+
+sw_status sw_pq_transposer_add(pq_transposer *self, int lane, const sw_batch *rows)
 {
     if (self->slab_bytes >= self->slab_limit)
         SW_TRY(store_slab(self));
+    addition task = {self, rows, STRIP_VALUES / rows->rows + 1};
+    const size_t strips = ((size_t)rows->column_count - 1) / task.strip_columns + 1;
+    SW_TRY(sw_share_work(sw_heap_ctx(self->heap), lane, strips, add_strip, &task));
+    self->rows += rows->rows;
+    self->slab_bytes = 0;
     for (int i = 0; i < rows->column_count; i++) {
-        const size_t before = self->slab[i].bytes.size;
-        SW_TRY(sw_pq_queue_put(&self->slab[i], &rows->columns[i], 0, rows->rows));
-        self->slab_bytes += self->slab[i].bytes.size - before;
-        self->column_bytes[i] += self->slab[i].bytes.size - before;
-        const size_t vector = (self->rows + rows->rows) * (1 + sw_storage_width(self->slab[i].storage));
+        const size_t vector = self->rows * (1 + sw_storage_width(self->slab[i].storage));
+        self->slab_bytes += self->slab[i].bytes.size;
         self->largest_column = SW_MAX(self->largest_column, self->column_bytes[i] + vector);
     }
-    self->rows += rows->rows;
     return SW_OK;
 }
 

@@ -22,7 +22,7 @@ typedef struct {
 } pq_transposer;
 
 pq_transposer *sw_pq_transposer_new(sw_heap *heap, const sw_schema *schema, size_t slab_limit);
-SW_MUST_CHECK sw_status sw_pq_transposer_add(pq_transposer *transposer, const sw_batch *rows);
+SW_MUST_CHECK sw_status sw_pq_transposer_add(pq_transposer *transposer, int lane, const sw_batch *rows);
 
 /* After the last rows, call it for each column in order. Gives all its rows, in `heap`. */
 SW_MUST_CHECK sw_status sw_pq_transposer_take(pq_transposer *transposer, int column, sw_heap *heap,
