@@ -11,7 +11,7 @@ enum {
     GUESSED_TEXT_BYTES = 32,
     SHARED_PARTS_MAX = 8,
 };
-static const size_t WRITE_MEMORY = 4 * SW_MIB;
+static const size_t WRITE_MEMORY = 12 * SW_MIB;
 static const size_t LEAST_GROUP_BYTES = 64 * SW_KIB;
 static const size_t TEXT_GROUP_BYTES = 512 * SW_KIB; /* Is written while it is still in cache. */
 static const size_t TEXT_LANE_MEMORY = 20 * SW_MIB;  /* Holds two morsels of usual rows as text. */

@@ -8,7 +8,7 @@
 
 enum { BUFFERS = 4 };
 static const size_t CACHED_BYTES = 16 * SW_MIB;
-static const size_t ALLOCATION_STEP = 64 * SW_MIB;
+static const size_t ALLOCATION_STEP = 96 * SW_MIB;
 
 typedef struct sw_direct_writes {
     sw_ring *ring;
@@ -49,7 +49,8 @@ static sw_status start_direct(sw_appender *self)
     self->tried_direct = true;
     if (!set_direct(self->file, true))
         return SW_OK;
-    const size_t capacity = sw_round_up(SW_CLAMP(self->memory / BUFFERS, 64 * SW_KIB, SW_MIB), SW_DISK_BLOCK);
+    const size_t capacity =
+        sw_round_up(SW_CLAMP(self->memory / BUFFERS, 64 * SW_KIB, 4 * SW_MIB), SW_DISK_BLOCK);
     direct_writes *direct = SW_NEW(self->heap, direct_writes, 1);
     char *space = sw_alloc(self->heap, BUFFERS * capacity + SW_DISK_BLOCK);
     sw_ring *ring = sw_ring_new(self->heap);
@@ -71,14 +72,14 @@ static sw_status await_write(direct_writes *direct, sw_transfer *transfer)
     return SW_OK;
 }
 
-/* A write inside allocated space needs no kernel worker. If there is no room for so much, the write itself
- * may still fit, and otherwise reports it. */
+/* A write inside allocated space needs no kernel worker. Each call waits for the writes under way. If there
+ * is no room for so much, the write itself may still fit, and otherwise reports it. */
 static void allocate_ahead(sw_appender *self)
 {
     direct_writes *direct = self->direct;
     if (self->size <= direct->allocated)
         return;
-    const uint64_t step = SW_MIN(self->size, ALLOCATION_STEP);
+    const uint64_t step = SW_MIN(SW_MAX(self->size, self->likely_size), ALLOCATION_STEP);
     (void)fallocate(self->file->fd, 0, (off_t)direct->allocated, (off_t)step);
     direct->allocated += step;
 }

@@ -9,6 +9,7 @@ typedef struct {
     sw_file *file;
     size_t memory;         /* For writes under way. */
     uint64_t bytes_before; /* In the earlier files of the same output. */
+    uint64_t likely_size;  /* 0 if there is no guess. */
     bool is_temporary;
     uint64_t size;
     bool tried_direct;

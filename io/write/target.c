@@ -15,6 +15,7 @@ sw_status sw_target_open(sw_write_target *target, const sw_buffer *key)
     target->output = (sw_appender){.heap = heap,
                                    .memory = target->write_memory,
                                    .bytes_before = target->total_bytes,
+                                   .likely_size = target->output.size + target->output.size / 8,
                                    .is_temporary = target->split.is_temporary};
     SW_TRY(target->split.open(target->split.arg, values, &target->output.file));
 
