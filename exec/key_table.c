@@ -228,8 +228,15 @@ SW_INLINE void compare_as(sw_storage storage, const sw_vector *given, const sw_c
     const sw_vector a = *given;
     const sw_column b = *stored;
     if (!a.valid && !b.has_nulls) {
-        for (size_t i = 0; i < count; i++)
+        for (size_t i = 0; i < count; i++) {
+            if (storage == SW_STRS && i + 2 * PREFETCH_ROWS < count) {
+                __builtin_prefetch(&b.strs[ids[rows[i + 2 * PREFETCH_ROWS]]]);
+                const char *text = b.strs[ids[rows[i + PREFETCH_ROWS]]].data;
+                __builtin_prefetch(text);
+                __builtin_prefetch(text + 31);
+            }
             differs[i] |= !values_equal(storage, &a, rows[i], &b, ids[rows[i]]);
+        }
         return;
     }
     for (size_t i = 0; i < count; i++) {
