@@ -1,3 +1,3 @@
 #pragma once
 
-#define SW_VERSION "0.1.0"
+#define SW_VERSION "0.1.1"

@@ -2,6 +2,7 @@
 #include "spill/strand.h"
 
 static const size_t READ_AHEAD_MIN = 256 * SW_KIB, READ_AHEAD_MAX = 4 * SW_MIB;
+static const size_t RESTORED_BYTES = 192 * SW_KIB; /* A batch's strings that get their affixes back. */
 static const double MORSEL_BYTES = 4e6;
 
 typedef struct {
@@ -113,7 +114,8 @@ size_t sw_bucket_reader_memory(const sw_partitioner *partitioner)
 {
     const sw_strand_set *set = sw_partitioner_strands(partitioner);
     const size_t lanes = (size_t)set->ctx->lanes;
-    return sw_batch_memory(set->ctx, set->schema) / lanes + (lanes + 1) * set->page_size;
+    return sw_batch_memory(set->ctx, set->schema) / lanes + (lanes + 1) * set->page_size +
+           (set->has_strings ? RESTORED_BYTES : 0);
 }
 
 sw_stream *sw_bucket_stream(sw_partitioner *partitioner, int bucket)

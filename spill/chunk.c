@@ -4,17 +4,27 @@
 
 enum {
     HAS_NULLS = 1,
-    IS_SCALED = 2, /* The digits are in the bits above. */
+    IS_SCALED = 2,   /* The digits are in the bits above. */
+    HAS_AFFIXES = 2, /* For strings. */
+    TRIMMED_COLUMNS_MAX = 4,
+    TRIMMED_CHUNK_ROWS_MIN = 16, /* Each chunk repeats the affixes. */
     PLANE_HEADER = 1 + sizeof(int64_t),
     UNSCALED_CHUNKS = 64, /* Left as they are after one that would not scale. */
 };
+
+typedef struct {
+    sw_affixes affixes;
+    sw_str stored[SW_BATCH_ROWS]; /* These two are of the batch. */
+    int64_t sizes[SW_BATCH_ROWS];
+} trimmer;
 
 typedef struct {
     sw_storage storage;
     int64_t *words; /* A wide has its second plane `plane_size` further on. */
     uint8_t *valid; /* From the first null on. */
     int digits, unscaled_left;
-    size_t stand_in; /* A row of the batch that has a value. */
+    size_t stand_in;  /* A row of the batch that has a value. */
+    trimmer *trimmer; /* For strings with affixes. */
 } staged_column;
 
 struct sw_stage {
@@ -25,6 +35,7 @@ struct sw_stage {
     const sw_vector *batch;
     const sw_str **strs; /* The batch's string columns. */
     int str_count;
+    bool seeks_affixes;
     size_t *text_bytes;
 };
 
@@ -43,14 +54,18 @@ size_t sw_stage_slot_bytes(const sw_schema *schema)
 
 size_t sw_chunk_bound(const sw_schema *schema, size_t rows)
 {
-    return sizeof(sw_chunk_header) + plane_count(schema) * (PLANE_HEADER + rows * sizeof(int64_t)) +
+    size_t trimmed = 0;
+    for (int i = 0; rows >= TRIMMED_CHUNK_ROWS_MIN && i < schema->count; i++)
+        trimmed += sw_storage_of(schema->fields[i].type) == SW_STRS;
+    return sizeof(sw_chunk_header) + SW_MIN(trimmed, TRIMMED_COLUMNS_MAX) * SW_AFFIXES_BOUND +
+           plane_count(schema) * (PLANE_HEADER + rows * sizeof(int64_t)) +
            (size_t)schema->count * (1 + sw_packed_size(rows, 1));
 }
 
-sw_stage *sw_stage_new(sw_heap *heap, const sw_schema *schema, size_t slot_count)
+sw_stage *sw_stage_new(sw_heap *heap, const sw_schema *schema, size_t chunk_count, size_t chunk_rows)
 {
     /* The odd size keeps one slot's planes out of the same cache set. */
-    const size_t plane_size = slot_count + 8;
+    const size_t plane_size = chunk_count * chunk_rows + 8;
     sw_stage *stage = SW_NEW(heap, sw_stage, 1);
     staged_column *columns = SW_NEW(heap, staged_column, schema->count);
     const sw_str **strs = SW_NEW(heap, const sw_str *, schema->count);
@@ -63,6 +78,7 @@ sw_stage *sw_stage_new(sw_heap *heap, const sw_schema *schema, size_t slot_count
                         .column_count = schema->count,
                         .plane_size = plane_size,
                         .strs = strs,
+                        .seeks_affixes = chunk_rows >= TRIMMED_CHUNK_ROWS_MIN,
                         .text_bytes = text_bytes};
     for (int i = 0; i < schema->count; i++) {
         columns[i] = (staged_column){.storage = sw_storage_of(schema->fields[i].type), .words = words};
@@ -78,16 +94,40 @@ SW_VECTORIZED static void add_sizes(const sw_str *restrict strs, size_t rows, bo
         sums[i] = (first ? 0 : sums[i]) + strs[i].size;
 }
 
+static sw_status find_affixes(sw_stage *stage, const sw_batch *batch)
+{
+    stage->seeks_affixes = false;
+    for (int i = 0, found = 0; i < stage->column_count && found < TRIMMED_COLUMNS_MAX; i++) {
+        sw_affixes affixes;
+        if (batch->columns[i].storage != SW_STRS ||
+            !sw_affixes_find(&batch->columns[i], batch->rows, &affixes))
+            continue;
+        trimmer *made = stage->columns[i].trimmer = sw_alloc(stage->heap, sizeof *made);
+        affixes.prefix.data = sw_copy(stage->heap, affixes.prefix.data, affixes.prefix.size);
+        affixes.suffix.data = sw_copy(stage->heap, affixes.suffix.data, affixes.suffix.size);
+        SW_NEED(sw_heap_ctx(stage->heap), made && affixes.prefix.data && affixes.suffix.data);
+        made->affixes = affixes;
+        found++;
+    }
+    return SW_OK;
+}
+
 sw_status sw_stage_take(sw_stage *stage, const sw_batch *batch, const size_t **text_bytes)
 {
+    if (stage->seeks_affixes && batch->rows >= SW_AFFIX_SAMPLE_ROWS)
+        SW_TRY(find_affixes(stage, batch));
     stage->batch = batch->columns;
     stage->str_count = 0;
     for (int i = 0; i < stage->column_count; i++) {
         const sw_vector *vector = &batch->columns[i];
         staged_column *column = &stage->columns[i];
+        trimmer *trimmer = column->trimmer;
+        if (trimmer)
+            sw_affixes_trim(trimmer->affixes, vector->strs, batch->rows, trimmer->stored, trimmer->sizes);
         if (vector->storage == SW_STRS) {
-            add_sizes(vector->strs, batch->rows, !stage->str_count, stage->text_bytes);
-            stage->strs[stage->str_count++] = vector->strs;
+            const sw_str *stored = trimmer ? trimmer->stored : vector->strs;
+            add_sizes(stored, batch->rows, !stage->str_count, stage->text_bytes);
+            stage->strs[stage->str_count++] = stored;
         }
         if (!vector->valid)
             continue;
@@ -131,7 +171,9 @@ static void put_column(const sw_stage *stage, const staged_column *column, const
             staged[slots[i]] = valid ? valid[i] : 1;
     }
     const size_t planes = 1 + (column->storage == SW_WIDES);
-    if (column->storage == SW_STRS) {
+    if (column->trimmer) {
+        put_words(column->trimmer->sizes, 1, from, to, slots, column->words);
+    } else if (column->storage == SW_STRS) {
         put_words((const int64_t *)&vector->strs->size, 2, from, to, slots, column->words);
     } else if (column->storage == SW_BOOLS) {
         for (size_t i = from; i < to; i++)
@@ -198,7 +240,7 @@ static bool scale(staged_column *column, const int64_t *words, size_t rows, int6
     return column->digits >= 0;
 }
 
-char *sw_stage_encode(sw_stage *stage, size_t first_slot, size_t rows, char *out)
+char *sw_stage_encode(sw_stage *stage, size_t first_slot, size_t rows, sw_affix_bytes *affix_bytes, char *out)
 {
     int64_t scaled[SW_BATCH_ROWS];
     for (staged_column *column = stage->columns; column < stage->columns + stage->column_count; column++) {
@@ -213,6 +255,11 @@ char *sw_stage_encode(sw_stage *stage, size_t first_slot, size_t rows, char *out
             *flags = (char)(*flags | IS_SCALED | column->digits << 2);
             words = scaled;
         }
+        if (column->trimmer) {
+            *flags |= HAS_AFFIXES;
+            sw_affixes_count(column->trimmer->affixes, words, rows, affix_bytes);
+            out = sw_affixes_put(column->trimmer->affixes, out);
+        }
         out = encode_plane(words, rows, out);
         if (column->storage == SW_WIDES)
             out = encode_plane(words + stage->plane_size, rows, out);
@@ -226,7 +273,18 @@ static const char *decode_plane(const char *in, size_t rows, int64_t *words)
     return in + PLANE_HEADER + sw_packed_size(rows, *in);
 }
 
-static const char *decode_column(const char *in, size_t rows, sw_column *column, size_t at)
+/* The columns of a chunk that have affixes. */
+typedef struct {
+    struct {
+        sw_column *column;
+        sw_affixes affixes;
+        sw_affix_bytes bytes;
+    } columns[TRIMMED_COLUMNS_MAX];
+    int count;
+} trimmed_columns;
+
+static const char *decode_column(const char *in, size_t rows, sw_column *column, size_t at,
+                                 trimmed_columns *trimmed)
 {
     int64_t words[SW_BATCH_ROWS];
     const int flags = (uint8_t)*in++;
@@ -237,7 +295,10 @@ static const char *decode_column(const char *in, size_t rows, sw_column *column,
     } else if (column->has_nulls) {
         memset(column->valid + at, 1, rows);
     }
-    if (flags & IS_SCALED) {
+    const bool has_affixes = column->storage == SW_STRS && flags & HAS_AFFIXES;
+    if (has_affixes)
+        in = sw_affixes_get(in, &trimmed->columns[trimmed->count].affixes);
+    if (column->storage == SW_FLOATS && flags & IS_SCALED) {
         in = decode_plane(in, rows, words);
         sw_unscale_floats(words, rows, flags >> 2, column->floats + at);
     } else if (column->storage == SW_BOOLS) {
@@ -255,6 +316,12 @@ static const char *decode_column(const char *in, size_t rows, sw_column *column,
                 to[2 * i] = words[i];
         }
     }
+    if (has_affixes) {
+        trimmed->columns[trimmed->count].column = column;
+        sw_affixes_count(trimmed->columns[trimmed->count].affixes, words, rows,
+                         &trimmed->columns[trimmed->count].bytes);
+        trimmed->count++;
+    }
     return in;
 }
 
@@ -264,7 +331,7 @@ SW_INLINE void point_at_text(sw_str *const *strs, int count, size_t rows, const 
     for (size_t row = 0; row < rows; row++) {
         for (int column = 0; column < count; column++) {
             strs[column][row].data = text;
-            text += strs[column][row].size;
+            text += sw_stored_size(strs[column][row].size);
         }
     }
 }
@@ -276,8 +343,9 @@ const char *sw_chunk_decode(const char *chunk, sw_table *table)
     const char *text = chunk + sizeof header, *in = text + header.text_bytes;
     sw_str *strs[table->column_count + 1];
     int str_count = 0;
+    trimmed_columns trimmed = {0};
     for (sw_column *column = table->columns; column < table->columns + table->column_count; column++) {
-        in = decode_column(in, header.rows, column, table->rows);
+        in = decode_column(in, header.rows, column, table->rows, &trimmed);
         if (column->storage == SW_STRS)
             strs[str_count++] = column->strs + table->rows;
     }
@@ -285,6 +353,14 @@ const char *sw_chunk_decode(const char *chunk, sw_table *table)
         point_at_text((sw_str *const[]){strs[0]}, 1, header.rows, text);
     else if (str_count)
         point_at_text(strs, str_count, header.rows, text);
+    for (int i = 0; i < trimmed.count; i++) {
+        sw_column *column = trimmed.columns[i].column;
+        char *space = sw_arena_take(&column->text, trimmed.columns[i].bytes.restored);
+        if (!space)
+            return NULL;
+        sw_affixes_restore(trimmed.columns[i].affixes, column->strs + table->rows, header.rows, space);
+        table->used_bytes += trimmed.columns[i].bytes.restored;
+    }
     table->rows += header.rows;
     return in;
 }

@@ -226,9 +226,10 @@ static void close_chunk(sw_partitioner *partitioner, int lane, int bucket)
     sw_store32(start + offsetof(sw_chunk_header, rows), (uint32_t)rows);
     sw_store32(start + offsetof(sw_chunk_header, text_bytes), (uint32_t)text_bytes);
     const size_t first_slot = (size_t)bucket * partitioner->set.chunk_rows;
-    page->size = (size_t)(sw_stage_encode(state->stage, first_slot, rows, chunk->text) - page->bytes);
-    *chunk = (open_chunk){0};
     sw_strand *strand = strand_of(partitioner, bucket, lane);
+    page->size = (size_t)(sw_stage_encode(state->stage, first_slot, rows, &strand->affix_bytes, chunk->text) -
+                          page->bytes);
+    *chunk = (open_chunk){0};
     strand->rows += rows;
     strand->text_bytes += text_bytes;
 }
@@ -304,11 +305,11 @@ SW_INLINE size_t place_rows(open_chunk *restrict chunks, uint32_t chunk_rows,
 
 static sw_status start_lane(sw_partitioner *partitioner, lane_state *state)
 {
-    const size_t slots = (size_t)partitioner->bucket_count * partitioner->set.chunk_rows;
     state->work = sw_heap_new(partitioner->set.heap);
     state->chunks = SW_NEW(state->work, open_chunk, partitioner->bucket_count + 8);
     state->pages = SW_NEW(state->work, sw_page *, partitioner->bucket_count);
-    state->stage = sw_stage_new(state->work, partitioner->set.schema, slots);
+    state->stage = sw_stage_new(state->work, partitioner->set.schema, (size_t)partitioner->bucket_count,
+                                partitioner->set.chunk_rows);
     SW_NEED(partitioner->set.ctx, state->chunks && state->pages && state->stage);
     return SW_OK;
 }
@@ -443,16 +444,17 @@ size_t sw_partitioner_kept_bytes(const sw_partitioner *partitioner)
 static sw_bucket_size measure(const sw_partitioner *partitioner, int first, int end)
 {
     sw_bucket_size size = {0};
-    uint64_t pages = 0;
+    uint64_t pages = 0, restored = 0;
     for (const sw_strand *strand = strand_of(partitioner, first, 0); strand < strand_of(partitioner, end, 0);
          strand++) {
         size.rows += strand->rows;
         size.stored_bytes += strand->bytes;
-        size.text_bytes += strand->text_bytes;
+        size.text_bytes += strand->text_bytes + strand->affix_bytes.left_out;
+        restored += strand->affix_bytes.restored;
         pages += strand->page_count;
     }
     const uint64_t column_bytes = size.rows * sw_schema_row_width(partitioner->set.schema);
-    size.load_bytes = column_bytes + column_bytes / 8;
+    size.load_bytes = column_bytes + restored + (column_bytes + restored) / 8 + SW_MIN(restored / 2, SW_MIB);
     if (partitioner->set.has_strings)
         size.load_bytes += size.stored_bytes + pages * sw_page_footprint(SW_DISK_BLOCK / 2);
     return size;

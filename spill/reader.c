@@ -181,33 +181,36 @@ static sw_status earliest(sw_bucket_reader *reader, strand_cursor **first)
     return SW_OK;
 }
 
-static void decode_chunk(sw_bucket_reader *reader, strand_cursor *cursor)
+static sw_status decode_chunk(sw_bucket_reader *reader, strand_cursor *cursor)
 {
     const sw_page *page = cursor->page;
-    cursor->at.offset =
-        (uint32_t)(sw_chunk_decode(page->bytes + cursor->at.offset, reader->table) - page->bytes);
+    const char *end = sw_chunk_decode(page->bytes + cursor->at.offset, reader->table);
+    SW_NEED(reader->ctx, end);
+    cursor->at.offset = (uint32_t)(end - page->bytes);
     if (cursor->at.offset < page->size)
-        return;
+        return SW_OK;
     if (cursor->owned && reader->set->has_strings)
         sw_page_enqueue(&reader->spent, cursor->owned);
     else
         sw_free(cursor->owned);
     cursor->page = cursor->owned = NULL;
     cursor->at = (sw_strand_place){cursor->at.page + cursor->step, SW_PAGE_HEADER};
+    return SW_OK;
 }
 
-/* Decodes chunks while they fit in `rows`, and until the pages behind their strings pass `text_memory`. */
+/* Decodes chunks while they fit in `rows`, and until the pages behind their strings pass `text_memory`, or
+ * the strings that were made whole pass twice that. */
 static sw_status decode(sw_bucket_reader *reader, size_t rows, size_t text_memory)
 {
     sw_page_queue_free(&reader->spent, NULL);
     sw_table_clear(reader->table);
     SW_TRY(sw_table_reserve(reader->table, rows));
-    while (reader->spent.bytes <= text_memory) {
+    while (SW_MAX(reader->spent.bytes, reader->table->used_bytes / 2) <= text_memory) {
         strand_cursor *cursor;
         SW_TRY(earliest(reader, &cursor));
         if (!cursor || reader->table->rows + next_header(cursor).rows > rows)
             break;
-        decode_chunk(reader, cursor);
+        SW_TRY(decode_chunk(reader, cursor));
     }
     return SW_OK;
 }

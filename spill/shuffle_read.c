@@ -146,7 +146,9 @@ static sw_status next(sw_stream *stream, int lane, const sw_batch **batch)
             break;
         if (!table->rows)
             SW_TRY(sw_table_reserve(table, SW_MAX(rows, self->batch_rows)));
-        own->offset += (size_t)(sw_chunk_decode(chunk, table) - chunk);
+        const char *end = sw_chunk_decode(chunk, table);
+        SW_NEED(stream->ctx, end);
+        own->offset += (size_t)(end - chunk);
     }
     const sw_batch *all = sw_table_view(table, 0, table->rows);
     for (int i = 0; i < stream->schema->count; i++)
@@ -184,7 +186,7 @@ static sw_stream *new_stream(sw_ctx *ctx, const bucket_index *index, const int *
     self->stream.again = again;
     self->stream.row_estimate = index->rows;
     self->stream.least_memory =
-        sw_batch_memory(ctx, index->schema) + (size_t)ctx->lanes * 2 * USUAL_PAGE_BYTES;
+        sw_batch_memory(ctx, index->schema) + (size_t)ctx->lanes * 3 * USUAL_PAGE_BYTES;
     return &self->stream;
 }
 

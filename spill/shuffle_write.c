@@ -112,7 +112,9 @@ static sw_status merge_strands(sw_shuffle_writer *self)
         /* Only decoding a chunk finds its end. */
         const char *chunk = first->page->bytes + first->offset;
         sw_table_clear(self->scratch);
-        const size_t size = (size_t)(sw_chunk_decode(chunk, self->scratch) - chunk);
+        const char *end = sw_chunk_decode(chunk, self->scratch);
+        SW_NEED(sw_heap_ctx(self->scratch->heap), end);
+        const size_t size = (size_t)(end - chunk);
         SW_TRY(put_chunks(self, chunk, size));
         first->offset += size;
         if (first->offset >= first->page->size)

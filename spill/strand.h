@@ -2,6 +2,7 @@
  * ones in memory. A spilled page costs two bytes here, since pages lie end to end in growing extents. */
 #pragma once
 
+#include "spill/affixes.h"
 #include "spill/page.h"
 #include "spill/partitioner.h"
 
@@ -17,7 +18,8 @@ typedef struct {
 } sw_strand_mark;
 
 typedef struct {
-    uint64_t rows, text_bytes, bytes;
+    uint64_t rows, text_bytes, bytes; /* The last two as stored. */
+    sw_affix_bytes affix_bytes;
     uint32_t page_count, spilled_count;
     sw_buffer kept; /* Pointers to the pages in memory, after `kept_gone` that have been spilled. */
     size_t kept_gone;

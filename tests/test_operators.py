@@ -6,7 +6,7 @@ import itertools
 import random
 import statistics
 import subprocess
-from collections import defaultdict
+from collections import Counter, defaultdict
 from pathlib import Path
 
 import pytest
@@ -209,3 +209,24 @@ def test_limit_stops_an_endless_input():
         done = subprocess.run(command, stdin=endless.stdout, capture_output=True, timeout=60, check=True)
         endless.kill()
     assert done.stdout == b"n\n3000000\n"
+
+
+def labels(rng, count):
+    """Most share a start and an end, which stop in the middle of a character. The rest only come close."""
+    start, end = "https://example.org/"[: rng.randrange(21)] * rng.choice([1, 3]), rng.choice(["", ".html", "x" * 40])
+    odd = [None, start, end, start + end, (start + end)[1:], start[:-1], start + "y" * 256 + end, start + "y" * 999]
+    usual = (start + rng.choice("éè") + str(rng.randrange(10**6)) + rng.choice("éĩ") + end for _ in range(count))
+    return [(rng.choice(odd) or None) if rng.random() < row / count / 4 else text for row, text in enumerate(usual)]
+
+
+@pytest.mark.parametrize("width", [1, 2, 6])
+def test_strings_with_a_shared_start_and_end_spill_whole(width):
+    rng = random.Random(width)
+    count, names = 70_000, [f"s{n}" for n in range(width)]
+    rows = list(zip(rng.sample(range(count), count), *(labels(rng, count) for _ in names), strict=True))
+    table("t.csv", ",".join(["k", *names]), rows)
+    bounded(f'{SCAN}.sort("k")', "out.csv", 32)
+    found = csv.reader(Path("out.csv").read_text().splitlines()[1:])
+    assert [(int(k), *(text or None for text in texts)) for k, *texts in found] == sorted(rows)
+    counts = result(f'{SCAN}.group_by("s0").agg(len())')
+    assert dict(counts) == Counter(row[1] for row in rows)

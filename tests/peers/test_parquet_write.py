@@ -101,3 +101,18 @@ def test_a_uuid_keeps_its_type():
     assert Path(f"d.parquet/id={one}").is_dir()
     for path in ("t.parquet", "t.swt", "d.parquet", "out.parquet"):
         assert lines(f'scan("{path}", predicates=[[("id", "==", "{one}")]]).select(len())') == ["len", "22"]
+
+
+@pytest.mark.parametrize("out", ["out.parquet", "out.csv", "out.jsonl"])
+def test_idle_lanes_help_with_one_wide_row_group(out):
+    kinds = ["hash(i, {0}) % 99999", "(hash(i, {0}) % 9999) / 100", "nullif('v' || hash(i, {0}) % 50, 'v0')"]
+    columns = ", ".join(f"{kinds[n % 3].format(n)} AS c{n}" for n in range(300))
+    duckdb.sql(f"COPY (SELECT {columns} FROM range(3000) t(i)) TO 't.parquet'")
+    written = set()
+    for _ in range(3):
+        save('scan("t.parquet")', out, "--threads", 4, "--memory", "512MiB")
+        written.add(Path(out).read_bytes())
+    assert len(written) == 1
+    read = {"out.parquet": pl.read_parquet, "out.csv": pl.read_csv, "out.jsonl": pl.read_ndjson}[out]
+    want = pl.read_parquet("t.parquet")
+    assert read(out).select(want.columns).rows() == want.rows()
