@@ -62,7 +62,7 @@ static void return_block(sw_pool *pool, sw_block *block)
 
 static const size_t HUGE_PAGE = 2 * SW_MIB;
 /* A small query gains less from huge pages than one slow one would cost it. */
-static const size_t SMALL_PAGED_BYTES = 4 * SW_MIB;
+static const size_t SMALL_PAGED_BYTES = 12 * SW_MIB;
 /* Ten times what it takes to clear one. */
 static const double SLOW_HUGE_PAGE_SECONDS = 1e-3;
 

@@ -16,16 +16,13 @@ enum { CHUNK_ROWS = 2048 };
 
 typedef enum { FLOAT_SUM, EXACT_SUM, MOMENTS } total_kind;
 
+/* A kind uses only some fields. A union would keep them out of registers, and stall each copy. */
 typedef struct {
     int64_t count;
     bool overflowed;
-    union {
-        double sum;
-        sw_wide exact;
-        struct {
-            double mean, squares;
-        };
-    };
+    double sum; /* The mean, for moments. */
+    double squares;
+    sw_wide exact;
 } total;
 
 typedef struct {
@@ -64,8 +61,8 @@ SW_INLINE total merge(total_kind kind, total a, total b)
     } else if (!a.count || !b.count) {
         return a.count ? a : b;
     } else {
-        const double gap = b.mean - a.mean, share = (double)b.count / (double)(a.count + b.count);
-        a.mean += gap * share;
+        const double gap = b.sum - a.sum, share = (double)b.count / (double)(a.count + b.count);
+        a.sum += gap * share;
         a.squares += b.squares + gap * gap * share * (double)a.count;
     }
     a.count += b.count;
