@@ -357,6 +357,9 @@ SW_VECTORIZED static void print_numbers(const sw_vector *values, size_t rows, ch
 {
     for (size_t first = 0; first < rows; first += STRETCH_ROWS) {
         const size_t count = SW_MIN(STRETCH_ROWS, rows - first);
+        /* A wide table is printed a few rows of each column at a time, which the processor cannot foresee. */
+        __builtin_prefetch(values->ints + first + count + 7);
+        __builtin_prefetch(values->ints + first + count + 15);
         if (values->storage == SW_INTS)
             print_ints(values->ints + first, count, space + first * NUMBER_BYTES, texts + first);
         else

@@ -401,10 +401,19 @@ static sw_status read_coded(pq_leaf *leaf, const spread *read, sw_vector *out)
     return SW_OK;
 }
 
-static sw_status read_uncoded(pq_leaf *leaf, const spread *read)
+/* Values that lie aligned in the page need no copy. */
+static sw_status read_all(pq_leaf *leaf, size_t count, sw_vector *out)
+{
+    const bool is_aligned = (uintptr_t)leaf->decoder.rest.data % sw_storage_width(out->storage) == 0;
+    const void *in_place = is_aligned ? sw_pq_decode_in_place(&leaf->decoder, count) : NULL;
+    out->values = in_place ? in_place : out->values;
+    return in_place ? SW_OK : decode_values(leaf, count, leaf->out.values);
+}
+
+static sw_status read_uncoded(pq_leaf *leaf, const spread *read, sw_vector *out)
 {
     if (!read->valid && !read->picks)
-        return decode_values(leaf, read->count, leaf->out.values);
+        return read_all(leaf, read->count, out);
     pq_workspace *work = leaf->work;
     const void *dense = sw_pq_decode_in_place(&leaf->decoder, read->present);
     uint32_t stand_in = 0;
@@ -444,5 +453,6 @@ sw_status sw_pq_leaf_read(pq_leaf *leaf, size_t count, const uint32_t *picks, si
     }
     *out = sw_column_view(&leaf->out);
     SW_TRY(start_values(leaf));
-    return leaf->page.encoding == PQ_DICTIONARY ? read_coded(leaf, &read, out) : read_uncoded(leaf, &read);
+    return leaf->page.encoding == PQ_DICTIONARY ? read_coded(leaf, &read, out)
+                                                : read_uncoded(leaf, &read, out);
 }
