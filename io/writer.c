@@ -139,18 +139,21 @@ static sw_status encode_batch(writer *self, int lane, const sw_batch *rows)
     const size_t limit = self->encoder->group_bytes;
     for (size_t first = 0; first < rows->rows;) {
         SW_TRY(open_group(self, own));
-        batch_parts parts = {
-            .self = self, .lane = lane, .rows = rows, .edges = {first}, .pieces = {own->open}};
-        for (; parts.count < self->shared_parts && first < rows->rows; parts.edges[++parts.count] = first) {
-            if (parts.count)
-                SW_NEED(self->ctx, parts.pieces[parts.count] = sw_piece_new(self->work_heap, &own->key));
+        batch_parts parts = {.self = self, .lane = lane, .rows = rows, .edges = {first}};
+        sw_piece *last = own->open;
+        for (;;) {
             first += sw_rows_within(rows, first, limit, NULL);
+            parts.pieces[parts.count] = last;
+            parts.edges[++parts.count] = first;
+            if (parts.count == self->shared_parts || first == rows->rows)
+                break;
+            SW_NEED(self->ctx, last = sw_piece_new(self->work_heap, &own->key));
         }
-        const size_t before = parts.pieces[parts.count - 1]->bytes.size;
+        const size_t before = last->bytes.size;
         SW_TRY(sw_share_work(self->ctx, lane, parts.count, encode_part, &parts));
         SW_TRY(hand_over_encoded(&parts));
         /* Large batches go alone, which spares the buffer from being copied as it grows. */
-        if (own->open->bytes.size >= limit || own->open->bytes.size - before >= limit / 8)
+        if (last->bytes.size >= limit || last->bytes.size - before >= limit / 8)
             SW_TRY(hand_over(self, lane));
     }
     return SW_OK;

@@ -21,8 +21,8 @@ FILTERS = {
 def test_a_filtered_side(name, suffix):
     condition, sql, fits = FILTERS[name]
     queries = {
-        "sales": "SELECT i AS id, (hash(i) % 600000)::INT AS item, (hash(i, 1) % 200)::INT AS lot FROM range(1500000) t(i)",
-        "items": "SELECT i::INT AS item, md5(i::TEXT) AS label FROM range(600000) t(i)",
+        "sales": "SELECT i AS id, hash(i) % 600000 AS item, hash(i, 1) % 200 AS lot FROM range(1500000) t(i)",
+        "items": "SELECT i::UBIGINT AS item, md5(i::TEXT) AS label FROM range(600000) t(i)",
     }
     for table, query in queries.items():
         duckdb.sql(f"COPY ({query}) TO '{table}.parquet' (ROW_GROUP_SIZE 50000)")
