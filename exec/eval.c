@@ -371,7 +371,7 @@ sw_status sw_evaluate_constant(sw_heap *heap, const sw_expr *expr, sw_value *val
 {
     sw_evaluator *self = sw_evaluator_new(heap, NULL, &expr, 1);
     SW_NEED(sw_heap_ctx(heap), self);
-    pass row = {&(sw_batch){.rows = 1}, .rows = 1, .passing = 1};
+    pass row = {&(sw_batch){&(sw_vector){0}, 0, 1}, .rows = 1, .passing = 1};
     SW_TRY(run_steps(self, &row, self->program.step_count));
     const step_value *result = &self->values[self->program.results[0]];
     *fails = result->faults && result->faults[0];
