@@ -22,6 +22,7 @@ from overheads import report_overheads
 from suites import Job, suite_jobs
 
 PEERS = ["duckdb", "polars"]
+INTERFACES = ["program", "library", "package"]
 HERE = Path(__file__).resolve().parent
 BINARY = os.environ.get("SPILLWAY", str(HERE.parent.parent / "build/spillway"))
 
@@ -123,7 +124,7 @@ def measure(job: Job, args: argparse.Namespace, scratch: Path) -> tuple[dict[str
         engine: (statistics.median(run.seconds for run in found), max(run.peak_mib for run in found))
         for engine, found in runs.items()
     }
-    # In Python the limit covers the query alone.
+    # In a host program the limit covers the query alone.
     limit = args.memory if args.interface == "program" else math.inf
     answers = [scratch / peer for peer in args.peers if math.isfinite(runs[peer][-1].seconds)]
     if args.peers and not answers:
@@ -140,7 +141,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--threads", type=int, default=2)
     parser.add_argument("--runs", type=int, default=1, help="the median is reported")
     parser.add_argument("--peers", nargs="*", choices=PEERS, default=PEERS, help="with none, answers are not checked")
-    parser.add_argument("--interface", choices=["program", "package"], default="program", help="package is Python")
+    parser.add_argument("--interface", choices=INTERFACES, default="program", help="the command, C or Python")
     parser.add_argument("--data", type=Path, default=cache / "spillway/bench", help="where the tables are kept")
     parser.add_argument("--chart", type=Path, help="draw the jobs in this SVG file")
     return parser.parse_args()
@@ -159,12 +160,12 @@ def main() -> int:
             figures[job.name], fault = measure(job, args, Path(scratch))
             seconds = {engine: found[0] for engine, found in figures[job.name].items()}
             faults += bool(fault)
-            line = f"{job.name:20} spillway {seconds['spillway']:6.3f}s {figures[job.name]['spillway'][1]:4.0f}M"
+            line = f"{job.name:20} spillway {seconds['spillway']:7.4f}s {figures[job.name]['spillway'][1]:4.0f}M"
             for peer in args.peers:
                 ratio = seconds[peer] / seconds["spillway"]
                 if math.isfinite(ratio) and not fault:
                     ratios.setdefault((job.suite, peer), []).append(ratio)
-                    line += f" | {peer} {seconds[peer]:6.3f}s {figures[job.name][peer][1]:4.0f}M {ratio:5.2f}x"
+                    line += f" | {peer} {seconds[peer]:7.4f}s {figures[job.name][peer][1]:4.0f}M {ratio:5.2f}x"
             print(line + (f" FAULT: {fault}" if fault else ""), flush=True)
         if not args.jobs or "overheads" in args.jobs:
             report_overheads(BINARY, Path(scratch))

@@ -3,6 +3,7 @@
 The clock leaves out Python's start and imports. It includes the start of Spillway's program, and syncing the output.
 """
 
+import ctypes
 import json
 import os
 import subprocess
@@ -81,6 +82,26 @@ def package_job(request: dict[str, Any]) -> Callable[[], object]:
     return lambda: spillway.LazyFrame.deserialize(request["plan"]).write(request["out"], **request["settings"])
 
 
+def library_job(request: dict[str, Any]) -> Callable[[], object]:
+    """The calls that a C program makes."""
+    lib = ctypes.CDLL(str(Path(request["program"]).with_name("libspillway.so")))
+    lib.sw_query_new.restype = lib.sw_parse.restype = ctypes.c_void_p
+    lib.sw_query_message.restype = ctypes.c_char_p
+    settings = [(name.replace("_", "-").encode(), str(value).encode()) for name, value in request["settings"].items()]
+    plan, out = request["plan"].encode(), request["out"].encode()
+
+    def run() -> None:
+        query = ctypes.c_void_p(lib.sw_query_new())
+        for name, value in settings:
+            lib.sw_query_set(query, name, value)
+        rows = ctypes.c_void_p(lib.sw_parse(query, plan, ctypes.c_size_t(len(plan)), None))
+        if lib.sw_query_write(query, rows, out):
+            sys.exit(lib.sw_query_message(query).decode())
+        lib.sw_query_free(query)
+
+    return run
+
+
 def sync(out: Path) -> None:
     for path in [out, *out.rglob("*")]:
         descriptor = os.open(path, os.O_RDONLY)
@@ -90,7 +111,8 @@ def sync(out: Path) -> None:
 
 def main() -> None:
     request = json.loads(sys.argv[1])
-    engines = {"duckdb": duckdb_job, "polars": polars_job, "program": program_job, "package": package_job}
+    engines = {"duckdb": duckdb_job, "polars": polars_job}
+    engines |= {"program": program_job, "library": library_job, "package": package_job}
     run = engines[request["engine"]](request)
     start = time.perf_counter()
     run()
