@@ -7,6 +7,8 @@
 #include "exec/operators.h"
 #include "exec/sort/order.h"
 
+enum { RARE_CANDIDATES = 16 }; /* In a batch. */
+
 typedef struct {
     sw_table *kept, *spare;
     sw_table *bound; /* One row, once the limit has been reached. */
@@ -156,7 +158,9 @@ static sw_status take_candidates(const top_stream *top, top_lane *lane)
     const size_t count = sw_rows_within(&lane->picked->batch, 0, top->buffer_bytes / 4, NULL);
     SW_TRY(sw_table_append(lane->kept, &lane->picked->batch, NULL, count));
     lane->next_row += count;
-    if (lane->kept->rows < 2 * top->limit && lane->kept->used_bytes < top->buffer_bytes)
+    /* Once candidates are rare, a fresh bound costs little, and spares the scan from reading their pages. */
+    const size_t slack = top->cutoff && count <= RARE_CANDIDATES ? top->limit / 8 + 1 : top->limit;
+    if (lane->kept->rows < top->limit + slack && lane->kept->used_bytes < top->buffer_bytes)
         return SW_OK;
     SW_TRY(compact(top, lane));
     lane->giving = lane->kept->used_bytes > top->buffer_bytes / 4 * 3;
