@@ -6,14 +6,14 @@
 
 #include "io/ring.h"
 
-enum { BUFFERS = 4 };
+enum { BUFFERS_MIN = 4, BUFFERS_MAX = 12 };
 static const size_t CACHED_BYTES = 16 * SW_MIB;
 static const size_t ALLOCATION_STEP = 96 * SW_MIB;
 
 typedef struct sw_direct_writes {
     sw_ring *ring;
-    sw_transfer transfers[BUFFERS]; /* A size of 0 marks one that is idle. */
-    int current;
+    sw_transfer transfers[BUFFERS_MAX]; /* A size of 0 marks one that is idle. */
+    size_t count, current;
     size_t capacity, filled; /* Of the current buffer. */
     uint64_t allocated;
 } direct_writes;
@@ -39,7 +39,7 @@ static bool set_direct(sw_file *file, bool on)
 static void abandon_writes(void *arg)
 {
     direct_writes *direct = arg;
-    for (int i = 0; i < BUFFERS; i++)
+    for (size_t i = 0; i < direct->count; i++)
         sw_ring_abandon(direct->ring, &direct->transfers[i]);
 }
 
@@ -49,15 +49,15 @@ static sw_status start_direct(sw_appender *self)
     self->tried_direct = true;
     if (!set_direct(self->file, true))
         return SW_OK;
-    const size_t capacity =
-        sw_round_up(SW_CLAMP(self->memory / BUFFERS, 64 * SW_KIB, 4 * SW_MIB), SW_DISK_BLOCK);
+    const size_t count = SW_CLAMP(self->memory / (512 * SW_KIB), BUFFERS_MIN, BUFFERS_MAX);
+    const size_t capacity = sw_round_up(SW_CLAMP(self->memory / count, 64 * SW_KIB, SW_MIB), SW_DISK_BLOCK);
     direct_writes *direct = SW_NEW(self->heap, direct_writes, 1);
-    char *space = sw_alloc(self->heap, BUFFERS * capacity + SW_DISK_BLOCK);
+    char *space = sw_alloc(self->heap, count * capacity + SW_DISK_BLOCK);
     sw_ring *ring = sw_ring_new(self->heap);
     SW_NEED(ctx, direct && space && ring);
     space += sw_round_up((uintptr_t)space, SW_DISK_BLOCK) - (uintptr_t)space;
-    *direct = (direct_writes){.ring = ring, .capacity = capacity, .allocated = self->size};
-    for (size_t i = 0; i < BUFFERS; i++)
+    *direct = (direct_writes){.ring = ring, .count = count, .capacity = capacity, .allocated = self->size};
+    for (size_t i = 0; i < count; i++)
         direct->transfers[i] =
             (sw_transfer){.file = self->file, .bytes = space + i * capacity, .writing = true};
     self->direct = direct;
@@ -93,7 +93,7 @@ static sw_status write_buffer(sw_appender *self)
     allocate_ahead(self);
     SW_TRY(sw_ring_queue(direct->ring, transfer));
     sw_ring_submit(direct->ring);
-    direct->current = (direct->current + 1) % BUFFERS;
+    direct->current = (direct->current + 1) % direct->count;
     direct->filled = 0;
     return SW_OK;
 }
@@ -151,7 +151,7 @@ sw_status sw_appender_finish(sw_appender *self)
     sw_file *file = self->file;
     if (!direct)
         return SW_OK;
-    for (int i = 0; i < BUFFERS; i++)
+    for (size_t i = 0; i < direct->count; i++)
         SW_TRY(await_write(direct, &direct->transfers[i]));
     if (!set_direct(file, false) || ftruncate(file->fd, (off_t)self->size) != 0)
         return sw_fail_errno(file->ctx, errno, "write", file->path);
