@@ -84,6 +84,14 @@ sw_schema *sw_schema_pick(sw_heap *heap, const sw_schema *from, const int *colum
     return schema;
 }
 
+size_t sw_schema_string_count(const sw_schema *schema)
+{
+    size_t count = 0;
+    for (int column = 0; column < schema->count; column++)
+        count += sw_storage_of(schema->fields[column].type) == SW_STRS;
+    return count;
+}
+
 size_t sw_schema_row_width(const sw_schema *schema)
 {
     size_t width = 0;

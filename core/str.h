@@ -89,11 +89,15 @@ void sw_suggest(sw_suggestion *suggestion, const char *candidate);
 
 enum { SW_PREFETCH_ROWS = 48 };
 
+SW_INLINE void sw_prefetch_str(sw_str text)
+{
+    __builtin_prefetch(text.data);
+    __builtin_prefetch(text.data + 31);
+}
+
 /* After a sort or a join, strings lie all over memory. Call it for each row in the first loop over them. */
 SW_INLINE void sw_prefetch_strs(const sw_str *values, size_t row, size_t count)
 {
-    if (SW_LIKELY(row + SW_PREFETCH_ROWS < count)) {
-        __builtin_prefetch(values[row + SW_PREFETCH_ROWS].data);
-        __builtin_prefetch(values[row + SW_PREFETCH_ROWS].data + 31);
-    }
+    if (SW_LIKELY(row + SW_PREFETCH_ROWS < count))
+        sw_prefetch_str(values[row + SW_PREFETCH_ROWS]);
 }

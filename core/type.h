@@ -120,6 +120,7 @@ int sw_schema_find_alike(const sw_schema *schema, const char *name);
 sw_schema *sw_schema_pick(sw_heap *heap, const sw_schema *from, const int *columns, int count);
 /* Bytes of one row in vectors, without the text of its strings. */
 size_t sw_schema_row_width(const sw_schema *schema);
+size_t sw_schema_string_count(const sw_schema *schema); /* Columns that are stored as strings. */
 
 /* A sort order, or one part of it. */
 typedef struct {

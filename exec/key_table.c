@@ -231,9 +231,7 @@ SW_INLINE void compare_as(sw_storage storage, const sw_vector *given, const sw_c
         for (size_t i = 0; i < count; i++) {
             if (storage == SW_STRS && i + 2 * PREFETCH_ROWS < count) {
                 __builtin_prefetch(&b.strs[ids[rows[i + 2 * PREFETCH_ROWS]]]);
-                const char *text = b.strs[ids[rows[i + PREFETCH_ROWS]]].data;
-                __builtin_prefetch(text);
-                __builtin_prefetch(text + 31);
+                sw_prefetch_str(b.strs[ids[rows[i + PREFETCH_ROWS]]]);
             }
             differs[i] |= !values_equal(storage, &a, rows[i], &b, ids[rows[i]]);
         }

@@ -318,10 +318,8 @@ static const sw_sink_class WRITER = {start, push, end_morsel, finish};
 static size_t wanted_memory(const writer *self)
 {
     const sw_encoder *encoder = self->encoder;
-    size_t row_bytes = sw_schema_row_width(self->schema);
-    for (int column = 0; column < self->schema->count; column++)
-        if (sw_storage_of(self->schema->fields[column].type) == SW_STRS)
-            row_bytes += GUESSED_TEXT_BYTES;
+    const size_t row_bytes =
+        sw_schema_row_width(self->schema) + sw_schema_string_count(self->schema) * GUESSED_TEXT_BYTES;
     const size_t group_bytes =
         SW_MIN(SW_MAX(encoder->group_rows * row_bytes, 2 * SW_MIB), encoder->group_bytes);
     const size_t lane = encoder->group_rows ? GROUPS_IN_MEMORY * group_bytes : TEXT_LANE_MEMORY;

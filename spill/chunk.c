@@ -54,9 +54,7 @@ size_t sw_stage_slot_bytes(const sw_schema *schema)
 
 size_t sw_chunk_bound(const sw_schema *schema, size_t rows)
 {
-    size_t trimmed = 0;
-    for (int i = 0; rows >= TRIMMED_CHUNK_ROWS_MIN && i < schema->count; i++)
-        trimmed += sw_storage_of(schema->fields[i].type) == SW_STRS;
+    const size_t trimmed = rows >= TRIMMED_CHUNK_ROWS_MIN ? sw_schema_string_count(schema) : 0;
     return sizeof(sw_chunk_header) + SW_MIN(trimmed, TRIMMED_COLUMNS_MAX) * SW_AFFIXES_BOUND +
            plane_count(schema) * (PLANE_HEADER + rows * sizeof(int64_t)) +
            (size_t)schema->count * (1 + sw_packed_size(rows, 1));

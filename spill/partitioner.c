@@ -53,14 +53,6 @@ struct sw_partitioner {
     lane_state **lanes;
 };
 
-static size_t string_count(const sw_schema *schema)
-{
-    size_t count = 0;
-    for (int i = 0; i < schema->count; i++)
-        count += sw_storage_of(schema->fields[i].type) == SW_STRS;
-    return count;
-}
-
 static int bucket_count_for(const sw_ctx *ctx, const sw_schema *schema, int64_t row_estimate, size_t row_text,
                             size_t memory)
 {
@@ -82,7 +74,7 @@ static int bucket_count_for(const sw_ctx *ctx, const sw_schema *schema, int64_t 
 
 int sw_bucket_count(const sw_ctx *ctx, const sw_schema *schema, int64_t row_estimate, size_t memory)
 {
-    const size_t strings = string_count(schema);
+    const size_t strings = sw_schema_string_count(schema);
     const int usual = bucket_count_for(ctx, schema, row_estimate, USUAL_STRING_BYTES * strings, memory);
     /* The strings may be long. A few more buckets cost little, and then save a second pass. */
     const int if_long = bucket_count_for(ctx, schema, row_estimate, LONG_STRING_BYTES * strings, memory);
@@ -161,7 +153,7 @@ sw_partitioner *sw_partitioner_new(sw_heap *parent, const sw_schema *schema, int
             return NULL;
         *state = (lane_state){.highest_kept = -1};
     }
-    partitioner->set.has_strings = string_count(schema) > 0;
+    partitioner->set.has_strings = sw_schema_string_count(schema) > 0;
     plan_memory(partitioner, memory / (size_t)ctx->lanes);
     return sw_heap_defer(heap, drop_all, partitioner) == SW_OK ? partitioner : NULL;
 }

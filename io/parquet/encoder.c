@@ -1,7 +1,7 @@
 /* Encodes row groups. A narrow table is encoded as its batches come, while they are in cache: the first
  * rows of a group are held to plan it, and after that a lane holds little but finished pages.
- * A wide one goes through a transposer and is encoded a column at a time, so that only one column has
- * working memory. What of such a group does not fit in memory waits in the transposer's file. */
+ * A wide one goes through a transposer and is encoded a column at a time, so that a lane has working memory
+ * for only one. What of such a group does not fit in memory waits in the transposer's file. */
 #include "io/parquet/encoder.h"
 
 #include <pthread.h>
